@@ -1,0 +1,72 @@
+/* How a family of tables and actions plugs into the generator. */
+#pragma once
+
+#include "agent/workload/workload.h"
+#include "common/random.h"
+
+/* A mix weighs whole groups, and an action's weight counts within its group. */
+enum action_group {
+    GROUP_READ,
+    GROUP_COMPARE,
+    GROUP_WRITE,
+    GROUP_TRANSACTION,
+    GROUP_DDL,
+    GROUP_MAINTENANCE,
+    GROUP_LEDGER,
+    GROUP_ISOLATION,
+    GROUP_TOGGLE,
+    GROUP_USER,
+    GROUP_COUNT
+};
+
+/* What a module is handed whenever it writes operations. */
+struct plan {
+    const struct workload *workload;
+    const ServerInfo *server;
+    uint32_t epoch;
+    uint64_t features;   /* see `plan_has` */
+    size_t worker;       /* an index into `workload->workers`; 0 outside a worker's action */
+    struct rng *rng;     /* the only source of choices */
+    struct arena *arena; /* for the operations */
+    struct arena *keep;  /* for state that lasts the epoch: the worker's own, within its actions */
+    void *state;         /* what the module's `begin` returned. A worker changes only its own share of it */
+    const char *action;
+    struct script script;
+};
+
+struct action_kind {
+    const char *name;
+    enum action_group group;
+    uint32_t weight; /* in the default mix, whose weights add up to about 7,000 */
+    bool read_only;  /* may run on a replica */
+    /* Writes the action, or returns false, having written nothing, if it does not apply now. */
+    bool (*write)(struct plan *plan);
+};
+
+/* Any function may be NULL. A module takes part in an epoch only if a worker has a weight for one of its actions,
+ * or if it has no actions. */
+struct module {
+    const char *name;
+    const struct action_kind *actions;
+    size_t n_actions;
+    void *(*begin)(struct plan *plan);
+    void (*schema)(struct plan *plan);
+    void (*load)(struct plan *plan);
+    void (*verify)(struct plan *plan);
+    void (*teardown)(struct plan *plan);
+};
+
+/* The modules whose tables a check keeps a model of. Ends with NULL. */
+extern const struct module *const watched_modules[];
+
+/* Appends an empty operation. */
+Operation *plan_operation(struct plan *plan);
+/* Appends a statement that has no parts. */
+Operation *plan_sql(struct plan *plan, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+enum isolation { READ_UNCOMMITTED, READ_COMMITTED, REPEATABLE_READ, SERIALIZABLE, SESSION_ISOLATION };
+
+/* Opens a transaction, and returns the operation that does. */
+Operation *plan_begin(struct plan *plan, enum isolation isolation);
+/* Appends COMMIT or ROLLBACK, or SAVEPOINT, ROLLBACK_TO or RELEASE with `label`. */
+Operation *plan_control(struct plan *plan, Control control, const char *label);

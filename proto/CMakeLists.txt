@@ -1,0 +1,13 @@
+find_program(PROTOC_C protoc-c REQUIRED)
+file(GLOB definitions CONFIGURE_DEPENDS *.proto)
+set(exported ${PROJECT_BINARY_DIR}/generated)
+foreach(definition IN LISTS definitions)
+  get_filename_component(name ${definition} NAME_WE)
+  list(APPEND generated ${exported}/proto/${name}.pb-c.c ${exported}/proto/${name}.pb-c.h)
+endforeach()
+file(MAKE_DIRECTORY ${exported})
+add_custom_command(OUTPUT ${generated} DEPENDS ${definitions} VERBATIM
+                   COMMAND ${PROTOC_C} --proto_path=${PROJECT_SOURCE_DIR} --c_out=${exported} ${definitions})
+add_library(squall_proto STATIC ${generated})
+target_include_directories(squall_proto PUBLIC ${exported})
+target_link_libraries(squall_proto PUBLIC PkgConfig::PROTOBUF)
