@@ -1,0 +1,22 @@
+/* Replay and reduction of bundles, for the commands and for an agent's leases.
+ *
+ * Servers run in child processes under keepers of their own, so call these from a process that has one thread.
+ * They use the host's installs, folders, wrapper and programs, and send nothing to its record sink. */
+#pragma once
+
+#include "common/arena.h"
+#include "common/error.h"
+#include "proto/reduce.pb-c.h"
+
+struct trial_host;
+
+/* Replays the bundle `times` times, each on fresh servers: its reduced case if it has one, unless `original` is set.
+ * NULL if the bundle is unreadable or no replay could run. */
+Replay *replay_bundle(const char *folder, const struct trial_host *host, unsigned times, bool original,
+                      struct arena *arena, struct error *err);
+
+/* Shrinks the bundle's case, going on from an earlier reduction if there is one, and returns within `budget_ms`.
+ * The best so far is kept in the bundle as BUNDLE_REDUCED_CASE and BUNDLE_REPRO, so `folder` must be writable.
+ * NULL if the bundle is unreadable or no replay could run. */
+Reduction *reduce_bundle(const char *folder, const struct trial_host *host, uint64_t budget_ms, struct arena *arena,
+                         struct error *err);
