@@ -1,0 +1,41 @@
+/* Settings, and how each destination wants them written. A value is plain text until it is written.
+ * A flag of MySQL's optimizer_switch is a setting of its own, such as optimizer_switch.mrr = off. */
+#pragma once
+
+#include "common/arena.h"
+#include "proto/variables.pb-c.h"
+
+struct settings {
+    Setting **items;
+    size_t n_items;
+};
+
+/* The list in a message's field: `SETTINGS_OF(node, config)`. */
+#define SETTINGS_OF(owner, field) ((struct settings){(owner)->field, (owner)->n_##field})
+
+/* Copies neither text. */
+Setting *setting_new(struct arena *arena, const char *name, const char *value);
+/* Names are the same whatever their letter case, and with `-` for `_`. */
+bool setting_names_equal(const char *a, const char *b);
+/* The last value of `name`, or NULL. */
+const char *settings_get(struct settings settings, const char *name);
+/* `base` with `over` laid over it: each name once. */
+struct settings settings_merge(struct settings base, struct settings over, struct arena *arena);
+
+/* A line of postgresql.conf or of an option file, with no newline. */
+const char *setting_config_line(Flavor flavor, const Setting *setting, struct arena *arena);
+/* The statement that sets it for the session. */
+const char *setting_session_sql(Flavor flavor, const Setting *setting, struct arena *arena);
+/* The statement that takes a session's value back. */
+const char *setting_reset_sql(Flavor flavor, const char *name, struct arena *arena);
+
+/* One-line statements, to send in order and outside a transaction. */
+struct toggle_sql {
+    const char *statements[2];
+    size_t count;
+};
+
+/* The mechanism is one that the flavor has, and not STARTUP. */
+struct toggle_sql toggle_sql(Flavor flavor, const Toggle *toggle, struct arena *arena);
+/* The mechanism that changes a running server for all its sessions: RELOAD or GLOBAL. */
+Mechanism server_wide_mechanism(Flavor flavor);
