@@ -26,8 +26,15 @@ struct settings settings_merge(struct settings base, struct settings over, struc
 const char *setting_config_line(Flavor flavor, const Setting *setting, struct arena *arena);
 /* The statement that sets it for the session. */
 const char *setting_session_sql(Flavor flavor, const Setting *setting, struct arena *arena);
-/* The statement that takes a session's value back. */
-const char *setting_reset_sql(Flavor flavor, const char *name, struct arena *arena);
+
+struct scoped_sql {
+    const char *set;
+    const char *undo;
+};
+
+/* One statement each, for a setting that lasts part of a transaction. Undo several in reverse order. MySQL goes back to
+ * the session's value at once; PostgreSQL goes to the server's, and to the session's when the transaction ends. */
+struct scoped_sql setting_scoped_sql(Flavor flavor, const Setting *setting, struct arena *arena);
 
 /* One-line statements, to send in order and outside a transaction. */
 struct toggle_sql {
