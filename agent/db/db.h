@@ -80,8 +80,8 @@ const char *db_first_cell(const struct db_result *result);
 Flavor db_flavor(const struct db *db);
 /* False once a statement ended in DB_LOST or DB_TIMED_OUT. */
 bool db_alive(const struct db *db);
-/* Whether a transaction is open, a failed one included. On MySQL this may take a round trip after an error. */
-bool db_in_transaction(struct db *db);
+/* Whether a transaction is open, a failed one included. MySQL says so only with a statement that succeeds. */
+bool db_in_transaction(const struct db *db);
 /* The backend's process id, or MySQL's connection id. */
 uint64_t db_session_id(const struct db *db);
 
