@@ -31,10 +31,17 @@ squall_part(coordinator USES squall_common PkgConfig::COORDINATOR_LIBS)
 squall_part(agent USES squall_common PkgConfig::AGENT_LIBS PkgConfig::MYSQL)
 squall_part(cli USES squall_coordinator squall_agent)
 
+# Each file in cli/commands is a command.
+file(GLOB commands CONFIGURE_DEPENDS cli/commands/*.c)
+list(TRANSFORM commands REPLACE ".*/(.*)\\.c" "COMMAND(\\1)")
+list(JOIN commands " " commands)
+file(CONFIGURE OUTPUT generated/commands.inc CONTENT "${commands}\n")
+
 add_executable(squall cli/main.c)
 target_link_libraries(squall PRIVATE squall_cli)
 squall_warnings(squall)
 install(TARGETS squall)
+include(cmake/Packaging.cmake OPTIONAL)
 
 include(CTest)
 if(BUILD_TESTING)

@@ -15,6 +15,7 @@ bool error_set(struct error *err, const char *format, ...)
     va_list args;
     va_start(args, format);
     write_message(err, NULL, format, args);
+    err->subject = NULL;
     va_end(args);
     return false;
 }
@@ -33,6 +34,7 @@ bool error_errno(struct error *err, const char *format, ...)
     va_list args;
     va_start(args, format);
     write_message(err, g_strerror(errno), format, args);
+    err->subject = NULL;
     va_end(args);
     return false;
 }

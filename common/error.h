@@ -6,6 +6,7 @@
 
 struct error {
     char message[2048];
+    const void *subject; /* the message or string at fault, if it came from a file */
 };
 
 /* These return false, so that a caller can `return error_set(...)`. */

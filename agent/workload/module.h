@@ -1,6 +1,7 @@
 /* How a family of tables and actions plugs into the generator. */
 #pragma once
 
+#include "agent/workload/features.h"
 #include "agent/workload/workload.h"
 #include "common/random.h"
 
@@ -23,15 +24,22 @@ enum action_group {
 struct plan {
     const struct workload *workload;
     const ServerInfo *server;
+    const struct dialect *dialect;
+    const Shape *shape;
     uint32_t epoch;
-    uint64_t features;   /* see `plan_has` */
-    size_t worker;       /* an index into `workload->workers`; 0 outside a worker's action */
-    struct rng *rng;     /* the only source of choices */
-    struct arena *arena; /* for the operations */
-    struct arena *keep;  /* for state that lasts the epoch: the worker's own, within its actions */
-    void *state;         /* what the module's `begin` returned. A worker changes only its own share of it */
+    const bool *features; /* see `plan_has` */
+    size_t worker;        /* an index into `workload->workers`; 0 outside a worker's action */
+    struct rng *rng;      /* the only source of choices */
+    struct arena *arena;  /* for the operations */
+    struct arena *keep;   /* for state that lasts the epoch: the worker's own, within its actions */
+    void *state;          /* what the module's `begin` returned. A worker changes only its own share of it */
     const char *action;
     struct script script;
+
+    bool in_transaction;
+    uint32_t parts, aliases; /* how many were handed out */
+    char **needs;            /* for the next operation */
+    size_t n_needs;
 };
 
 struct action_kind {
@@ -54,10 +62,21 @@ struct module {
     void (*load)(struct plan *plan);
     void (*verify)(struct plan *plan);
     void (*teardown)(struct plan *plan);
+    void (*end)(void *state);
 };
 
 /* The modules whose tables a check keeps a model of. Ends with NULL. */
 extern const struct module *const watched_modules[];
+
+bool plan_has(const struct plan *plan, enum feature feature);
+/* Whether the epoch has `feature`, and then true `percent` times in 100. */
+bool plan_uses(struct plan *plan, enum feature feature, unsigned percent);
+
+/* The next operation is skipped unless the owned object `name` exists. */
+void plan_need(struct plan *plan, const char *name);
+void plan_makes(struct plan *plan, Operation *operation, const char *name);
+void plan_drops(struct plan *plan, Operation *operation, const char *name);
+void plan_allows(struct plan *plan, Operation *operation, const char *error_code);
 
 /* Appends an empty operation. */
 Operation *plan_operation(struct plan *plan);
