@@ -11,6 +11,7 @@ enum { BUNDLE_FORMAT = 1 };
 #define BUNDLE_CASE "case.pb.zst"
 #define BUNDLE_REDUCED_CASE "reduced.pb.zst"
 #define BUNDLE_REPRO "repro.sql"
+#define BUNDLE_LOGS "logs"
 
 enum {
     BUNDLE_CASE_LIMIT = 256 << 20,  /* bytes of a case, uncompressed */
@@ -21,13 +22,14 @@ enum {
     BUNDLE_FILE_LIMIT = 1024,
 };
 
-/* Makes `folder`, and its parents, from `recorded` and the ends of the files in the folder `logs`, which may be NULL.
- * `recorded` needs its spec, server and finding; the format and Squall's version are filled in here. */
-bool bundle_write(const char *folder, const Case *recorded, const char *logs, struct error *err);
+/* Makes `folder`, and its parents. `head` needs its spec, server and finding; the format and Squall's version are
+ * filled in here. `operations` is a file with a packed Case that has nothing but operations, which follow the head's.
+ * `logs` is a folder, whose files' ends are kept. Either may be NULL. */
+bool bundle_write(const char *folder, const Case *head, const char *operations, const char *logs, struct error *err);
+/* Replaces BUNDLE_REDUCED_CASE, whole or not at all. */
+bool bundle_write_reduced(const char *folder, const Case *reduced, struct error *err);
 
-/* Stores one case, as BUNDLE_CASE or BUNDLE_REDUCED_CASE. The file is replaced whole or not at all. */
-bool bundle_write_case(const char *folder, const char *name, const Case *recorded, struct error *err);
-/* Refuses a damaged case, or one of a newer format. */
+/* Reads BUNDLE_CASE or BUNDLE_REDUCED_CASE. Refuses a damaged case, or one of a newer format. */
 Case *bundle_read_case(const char *folder, const char *name, struct arena *arena, struct error *err);
 bool bundle_is_reduced(const char *folder);
 
