@@ -19,8 +19,6 @@ struct trial_host {
     char **programs;    /* [INSTALL:]NAME[=PATH]: what `exec` may run, and stand-ins for an install's tools */
     char **environment; /* NAME=VALUE, for servers and tools */
 
-    bool no_bundles; /* findings get none, as when reducing */
-
     /* Takes each record, which lives only for the call. Calls come from any thread, one at a time. */
     void (*sink)(const Record *record, void *data);
     void *sink_data;

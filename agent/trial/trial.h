@@ -4,13 +4,26 @@
 #include "agent/node/host.h"
 #include "proto/case.pb-c.h"
 
-/* Each sends its records to the host's sink, the outcome last. */
+/* Sends its records to the host's sink, the outcome last. */
 Verdict trial_run(const TrialSpec *spec, const struct trial_host *host);
-Verdict trial_replay(const Case *recorded, const struct trial_host *host);
 
-/* Refuses nodes and steps that no install could run: an unknown node, a loop of replicas, a step with two verbs.
- * `*culprit` is then the NodeSpec, WorkerGroup or Step at fault, or NULL. `culprit` may be NULL. */
-bool trial_validate(const Scenario *scenario, const void **culprit, struct error *err);
+/* A replay, in stages so that one boot can serve many. Its findings have no bundles and no cap. The arguments outlive
+ * it. This boots the case's nodes with its rolls, less what the build lacks, and runs the scenario's set-up SQL. A node
+ * that cannot start is a finding, after which nothing plays; NULL is for a fault of the host's. */
+struct trial *trial_open(const Case *recorded, const struct trial_host *host, struct error *err);
+/* Runs the case's operations, on the connections and models that the last play left. Every finding has reached the sink
+ * when it returns. False is for a fault of the host's. */
+bool trial_play(struct trial *trial, Case *recorded, struct error *err);
+/* Drops connections and models, empties the primary's database and runs the set-up SQL again. False if the trial has
+ * halted, as after a crash. */
+bool trial_reset(struct trial *trial);
+/* Stops the nodes cleanly, so that what shows only at shutdown reaches the sink. */
+void trial_shut_down(struct trial *trial);
+/* Kills what still runs. */
+void trial_close(struct trial *trial);
+
+/* Refuses nodes and steps that no install could run: an unknown node, a loop of replicas, a step with two verbs. */
+bool trial_validate(const Scenario *scenario, struct error *err);
 /* Whether the nodes that name no install of their own can be of this build, and why not. */
 bool trial_supported(const Scenario *scenario, const ServerInfo *server, struct error *err);
 /* Whether the host has the installs, tools and programs that the scenario needs; includes `trial_supported`. */
