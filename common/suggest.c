@@ -70,6 +70,6 @@ bool error_about(struct error *err, const void *subject, const char *format, ...
     g_autofree char *message = g_strdup_vprintf(format, args);
     va_end(args);
     error_set(err, "%s", message);
-    (void)subject;
+    err->subject = subject;
     return false;
 }

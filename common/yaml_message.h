@@ -37,3 +37,6 @@ void *yaml_message_parse(struct arena *arena, const ProtobufCMessageDescriptor *
                          const char *text, struct origins *origins, struct error *err);
 void *yaml_message_load(struct arena *arena, const ProtobufCMessageDescriptor *type, const char *path,
                         struct origins *origins, struct error *err);
+
+/* The bytes of a file or a pipe, up to YAML_MAX_BYTES. The caller frees them. */
+GString *typed_file_read(const char *path, struct error *err);
