@@ -9,6 +9,7 @@ import signal
 import socket
 import subprocess
 import textwrap
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -28,9 +29,12 @@ Argument = str | int | os.PathLike[str]
 Json = dict[str, Any]
 
 
-def free_port() -> int:
+def free_port(preferred: int = 0) -> int:
     with socket.socket() as listener:
-        listener.bind(("127.0.0.1", 0))
+        try:
+            listener.bind(("127.0.0.1", preferred))
+        except OSError:
+            listener.bind(("127.0.0.1", 0))
         return int(listener.getsockname()[1])
 
 
@@ -45,6 +49,15 @@ def parse_events(text: str, kind: str | None = None) -> list[dict[str, str]]:
                 event[name] = bare or re.sub(r"\\(.)", lambda match: escapes.get(match[1], match[1]), quoted)
             events.append(event)
     return events
+
+
+def action_totals(trials: Sequence[Json]) -> dict[str, Counter[str]]:
+    """The "total" and "ok" statements of each action, over a report's trials."""
+    totals: dict[str, Counter[str]] = defaultdict(Counter)
+    for trial in trials:
+        for name, counts in trial["actions"].items():
+            totals[name].update(total=counts["total"], ok=counts["ok"])
+    return totals
 
 
 @dataclass(frozen=True)
@@ -118,9 +131,9 @@ class Process:
     def signal(self, number: int) -> None:
         self.popen.send_signal(number)
 
-    def interrupt(self) -> None:
-        """Ctrl-C, which a terminal sends to the whole process group."""
-        os.killpg(self.popen.pid, signal.SIGINT)
+    def signal_group(self, number: int) -> None:
+        """As a terminal sends Ctrl-C."""
+        os.killpg(self.popen.pid, number)
 
     def events(self, kind: str | None = None) -> list[dict[str, str]]:
         return parse_events(self.stdout, kind)
