@@ -34,5 +34,7 @@ struct settings pool_node_config(const struct pool *pool, struct settings defaul
 struct settings pool_session_pins(const struct pool *pool);
 /* The same for what has no session value (super_read_only): set these server-wide before housekeeping writes. */
 struct settings pool_global_pins(const struct pool *pool);
-/* A variable of this node that may cause the error `code`, or NULL. */
+/* A variable of this node that may cause the error `code`, or NULL. `pool` may be NULL in these three. */
 const char *pool_error_cause(const struct pool *pool, const char *code);
+/* The probe that the pool was fitted to. */
+const Probe *pool_probe(const struct pool *pool);

@@ -11,10 +11,11 @@ struct pool;
 /* The catalog of `flavor` (of both for ANY_FLAVOR), up to `max_tier`. */
 const struct pool *pool_preset(Flavor flavor, Tier max_tier, struct arena *arena);
 const struct pool *pool_filter(const struct pool *pool, const PoolFilter *filter, struct arena *arena);
-/* NULL if a spec is invalid, or if its flavor and name are taken. `pool` may be NULL, for an empty one. */
+/* A spec replaces one with its flavor and name. NULL if a spec is invalid or given twice. `pool` may be NULL, for an
+ * empty one. */
 const struct pool *pool_extend(const struct pool *pool, VariableSpec *const *specs, size_t n_specs, struct arena *arena,
                                struct error *err);
-/* NULL if no spec has that name. */
+/* A variable's flags go with it. NULL if no spec has that name. */
 const struct pool *pool_remove(const struct pool *pool, const char *name, struct arena *arena, struct error *err);
 /* NULL if a flavor and name are in both. */
 const struct pool *pool_concat(const struct pool *a, const struct pool *b, struct arena *arena, struct error *err);

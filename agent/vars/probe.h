@@ -15,3 +15,5 @@ Probe *probe_load(const char *path, struct arena *arena);
 
 /* NULL if the build lacks it. */
 const ProbedVariable *probe_find(const Probe *probe, const char *name);
+/* Whether the build has the variable, and takes the value as far as the probe can tell. */
+bool probe_accepts(const Probe *probe, const Setting *setting);

@@ -1,6 +1,9 @@
 /* Settings, and how each destination wants them written. A value is plain text until it is written.
- * A flag of MySQL's optimizer_switch is a setting of its own, such as optimizer_switch.mrr = off. */
+ * A flag of MySQL's optimizer_switch is a setting of its own, such as optimizer_switch.mrr = off. The value
+ * DEFAULT, in capitals, is SQL's keyword. */
 #pragma once
+
+#include <stdbool.h>
 
 #include "common/arena.h"
 #include "proto/variables.pb-c.h"
@@ -17,8 +20,13 @@ struct settings {
 Setting *setting_new(struct arena *arena, const char *name, const char *value);
 /* Names are the same whatever their letter case, and with `-` for `_`. */
 bool setting_names_equal(const char *a, const char *b);
+int setting_names_compare(const char *a, const char *b);
+/* The same name, or a variable and one of its flags. */
+bool setting_names_overlap(const char *a, const char *b);
 /* The last value of `name`, or NULL. */
 const char *settings_get(struct settings settings, const char *name);
+/* Whether `settings` gives one of `any` its value. */
+bool settings_share_any(struct settings settings, struct settings any);
 /* `base` with `over` laid over it: each name once. */
 struct settings settings_merge(struct settings base, struct settings over, struct arena *arena);
 

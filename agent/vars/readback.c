@@ -1,0 +1,119 @@
+#include "agent/vars/readback.h"
+
+#include <math.h>
+
+#include "agent/vars/dialect.h"
+#include "agent/vars/probe.h"
+#include "agent/vars/value.h"
+#include "common/message.h"
+
+enum { RELOAD_WAIT_S = 20, FIRST_PAUSE_US = 1000, LONGEST_PAUSE_US = 200 * 1000, SMALLEST_ROUNDED = 128 };
+
+/* MySQL rounds a size to a multiple of its block, which is a power of two. */
+static bool rounded_to_block(double wanted, double actual)
+{
+    for (int power = 1; wanted >= SMALLEST_ROUNDED && ldexp(1, power) <= wanted; power++)
+        if (fmod(actual, ldexp(1, power)) == 0 && fabs(actual - wanted) < ldexp(1, power) && actual > wanted / 2 &&
+            actual < wanted * 2)
+            return true;
+    return false;
+}
+
+bool readback_matches(Flavor flavor, const ProbedVariable *variable, const char *value)
+{
+    double wanted;
+    double actual;
+    bool wants_number = value_number(flavor, value, variable->unit, &wanted);
+    bool has_number = value_number(flavor, variable->value, variable->unit, &actual);
+    if (!wants_number || !has_number) {
+        /* MySQL takes an enum's word by its number, and PostgreSQL shows wal_compression = on as pglz. */
+        bool alias = !values_equal(variable->value, "on") && !values_equal(variable->value, "off") &&
+                     ((wants_number && !has_number) || values_equal(value, "on"));
+        return alias || value_is_default(value) || values_equal(variable->value, value);
+    }
+    double slack = MAX(variable->unit > 1 ? variable->unit / 2 : 0, fabs(wanted) * 1e-5);
+    return fabs(actual - wanted) <= slack || (flavor == FLAVOR__MYSQL && rounded_to_block(wanted, actual));
+}
+
+static bool is_met(const struct expectation *expected, const Probe *live, const ProbedVariable *variable)
+{
+    for (size_t i = 0; i < expected->n_values; i++)
+        if (readback_matches(live->flavor, variable, expected->values[i]))
+            return true;
+    return false;
+}
+
+static void add_evidence(Finding *finding, const char *name, const char *value, struct arena *arena)
+{
+    Field *field = MESSAGE_NEW(arena, field);
+    field->name = (char *)name;
+    field->value = arena_strdup(arena, value);
+    ARENA_PUSH(arena, finding, evidence, field);
+}
+
+static Finding *finding_of(const struct expectation *expected, const char *actual, uint64_t now, struct arena *arena)
+{
+    Setting *setting = expected->newest->setting;
+    Finding *finding = MESSAGE_NEW(arena, finding);
+    finding->kind = FINDING_KIND__VARIABLE;
+    finding->check = "variables";
+    finding->node = arena_strdup(arena, expected->node);
+    finding->code = setting->name;
+    finding->message = arena_printf(arena, "%s is \"%s\" and not \"%s\" after %s", setting->name, actual,
+                                    setting->value, expected->before_boot ? "a start" : "it was set");
+    finding->sequence = now;
+    ARENA_PUSH(arena, finding, culprits, setting);
+    add_evidence(finding, "expected", setting->value, arena);
+    add_evidence(finding, "actual", actual, arena);
+    return finding;
+}
+
+struct reading {
+    struct history *history;
+    uint64_t now;
+    size_t mark;
+    const Probe *live;
+    bool last;    /* a reload has had its time */
+    bool pending; /* one has not arrived yet */
+    struct setting_findings findings;
+};
+
+static void judge(struct reading *reading, const VariableSpec *spec, struct arena *scratch, struct arena *arena)
+{
+    struct expectation expected = history_expect(reading->history, spec->name, reading->mark, scratch);
+    if (!expected.newest)
+        return;
+    const ProbedVariable *variable = probe_find(reading->live, spec->name);
+    bool met = !variable || variable->overridden || spec->adjusted || is_met(&expected, reading->live, variable);
+    bool pending = !expected.newest->until;
+    if (!met && pending && !reading->last) {
+        reading->pending = true;
+        return;
+    }
+    if (!met || pending)
+        history_observed(reading->history, spec->name, reading->mark, met, reading->now);
+    if (!met)
+        ARENA_PUSH(arena, &reading->findings, items,
+                   message_copy(arena, finding_of(&expected, variable->value, reading->now, scratch)));
+}
+
+struct setting_findings history_check(struct history *history, const struct pool *pool, struct db *db, uint64_t now,
+                                      struct arena *arena)
+{
+    struct reading reading = {.history = history, .now = now, .pending = pool && pool_size(pool)};
+    int64_t deadline = g_get_monotonic_time() + RELOAD_WAIT_S * G_USEC_PER_SEC;
+    /* No event tells a client that its backend has reloaded. */
+    for (gulong pause = FIRST_PAUSE_US; reading.pending; pause = MIN(2 * pause, LONGEST_PAUSE_US)) {
+        g_autoptr(Arena) scratch = arena_new();
+        struct error ignored;
+        reading.mark = history_mark(history);
+        reading.last = g_get_monotonic_time() > deadline;
+        reading.pending = false;
+        reading.live = probe_live(db, scratch, &ignored);
+        for (size_t i = 0; reading.live && i < pool_size(pool); i++)
+            judge(&reading, pool_spec(pool, i), scratch, arena);
+        if (reading.pending)
+            g_usleep(pause);
+    }
+    return reading.findings;
+}
