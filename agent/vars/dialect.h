@@ -6,14 +6,16 @@
 
 enum { VARS_QUERY_LIMIT_MS = 60 * 1000 };
 
+enum value_scope { SERVER_VALUES, SESSION_VALUES };
+
 struct vars_dialect {
     Mechanism server_wide;
     const char *(*config_line)(const Setting *setting, struct arena *arena);
     const char *(*session_sql)(const Setting *setting, struct arena *arena);
     struct toggle_sql (*server_wide_sql)(const Setting *setting, struct arena *arena);
     struct scoped_sql (*scoped_sql)(const Setting *setting, struct arena *arena);
-    /* Adds each variable with its server-wide value and its unit, in one cheap query. */
-    bool (*list)(struct db *db, Probe *probe, struct arena *arena, struct error *err);
+    /* Adds each variable with its value and its unit, in one cheap query. */
+    bool (*list)(struct db *db, enum value_scope scope, Probe *probe, struct arena *arena, struct error *err);
     /* Adds the mechanisms, ranges and words that `list` left out. May be NULL. */
     bool (*examine)(struct db *db, const ServerInfo *server, Probe *probe, struct arena *arena, struct error *err);
     /* Whether `name` may be brought by something that a node loads, given what the scenario sets. */
@@ -27,7 +29,7 @@ extern const struct vars_dialect postgres_vars, mysql_vars;
 const struct vars_dialect *vars_dialect(Flavor flavor);
 
 /* What the running server has now, as far as `list` tells. NULL if it does not answer. */
-Probe *probe_live(struct db *db, struct arena *arena, struct error *err);
+Probe *probe_live(struct db *db, enum value_scope scope, struct arena *arena, struct error *err);
 /* Appends a variable, and copies both texts. */
 ProbedVariable *probe_add(Probe *probe, const char *name, const char *value, struct arena *arena);
 /* Appends the words of a list with commas. */

@@ -75,7 +75,8 @@ static struct entry *add(struct history *history, Mechanism mechanism, const Set
                           .mechanism = mechanism,
                           .began = ++history->tick,
                           .from = now};
-    return entry_at(g_array_append_val(history->live, entry), history->live->len - 1);
+    g_array_append_val(history->live, entry);
+    return entry_at(history->live, history->live->len - 1);
 }
 
 static void retire(struct history *history, size_t index, uint64_t now)

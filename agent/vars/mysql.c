@@ -79,9 +79,10 @@ static void add_flags(Probe *probe, const char *flags, struct arena *arena)
                         arena);
 }
 
-static bool list(struct db *db, Probe *probe, struct arena *arena, struct error *err)
+static bool list(struct db *db, enum value_scope scope, Probe *probe, struct arena *arena, struct error *err)
 {
-    const struct db_result *result = db_require(db, "SHOW GLOBAL VARIABLES", VARS_QUERY_LIMIT_MS, err);
+    const char *sql = scope == SESSION_VALUES ? "SHOW SESSION VARIABLES" : "SHOW GLOBAL VARIABLES";
+    const struct db_result *result = db_require(db, sql, VARS_QUERY_LIMIT_MS, err);
     for (size_t i = 0; result && i < result->n_rows; i++) {
         const char *const *cells = result->rows[i].cells;
         const ProbedVariable *variable = probe_add(probe, cells[0], cells[1] ? cells[1] : "", arena);

@@ -268,7 +268,7 @@ bool pool_confirm(const struct pool *pool, struct db *db, struct error *err)
             i < unproven->n_items ? unproven->items[i]->name : unknown->items[i - unproven->n_items]->name;
         db_query(db, dialect->load_sql(name, arena), VARS_QUERY_LIMIT_MS);
     }
-    Probe *live = probe_live(db, arena, err);
+    Probe *live = probe_live(db, SERVER_VALUES, arena, err);
     bool known = live;
     for (size_t i = 0; known && i < unknown->n_items; i++)
         known = fit_name(unknown->items[i]->name, live, arena, err) || error_wrap(err, "--set");

@@ -71,19 +71,20 @@ static void add_mechanisms(ProbedVariable *variable, const char *context, struct
         ARENA_PUSH(arena, variable, mechanisms, MECHANISM__STARTUP);
 }
 
-static bool list(struct db *db, Probe *probe, struct arena *arena, struct error *err)
+static bool list(struct db *db, enum value_scope scope, Probe *probe, struct arena *arena, struct error *err)
 {
-    enum { NAME, VALUE, CONTEXT, UNIT, MIN, MAX, WORDS, OVERRIDDEN };
+    enum { NAME, SERVER_VALUE, SESSION_VALUE, CONTEXT, UNIT, MIN, MAX, WORDS, OVERRIDDEN };
     const struct db_result *result =
         db_require(db,
-                   "SELECT name, coalesce(reset_val, ''), context,"
+                   "SELECT name, coalesce(reset_val, ''), coalesce(setting, ''), context,"
                    " CASE WHEN unit ~ '^[0-9]' THEN unit ELSE '1' || coalesce(unit, '') END, min_val, max_val,"
                    " CASE vartype WHEN 'bool' THEN 'on,off' ELSE array_to_string(enumvals, ',') END,"
                    " source IN ('global', 'database', 'user', 'database user', 'client') FROM pg_catalog.pg_settings",
                    VARS_QUERY_LIMIT_MS, err);
     for (size_t i = 0; result && i < result->n_rows; i++) {
         const char *const *cells = result->rows[i].cells;
-        ProbedVariable *variable = probe_add(probe, cells[NAME], cells[VALUE], arena);
+        ProbedVariable *variable =
+            probe_add(probe, cells[NAME], cells[scope == SESSION_VALUES ? SESSION_VALUE : SERVER_VALUE], arena);
         add_mechanisms(variable, cells[CONTEXT], arena);
         value_number(FLAVOR__POSTGRES, cells[UNIT], 1, &variable->unit);
         probe_set_bounds(variable, cells[MIN], cells[MAX]);

@@ -78,11 +78,11 @@ bool probe_accepts(const Probe *probe, const Setting *setting)
     return !listed(setting->value, variable->refused, variable->n_refused);
 }
 
-Probe *probe_live(struct db *db, struct arena *arena, struct error *err)
+Probe *probe_live(struct db *db, enum value_scope scope, struct arena *arena, struct error *err)
 {
     Probe *probe = MESSAGE_NEW(arena, probe);
     probe->flavor = db_flavor(db);
-    if (!vars_dialect(probe->flavor)->list(db, probe, arena, err))
+    if (!vars_dialect(probe->flavor)->list(db, scope, probe, arena, err))
         return NULL;
     if (probe->n_variables)
         qsort(probe->variables, probe->n_variables, sizeof *probe->variables, by_name);
@@ -92,7 +92,7 @@ Probe *probe_live(struct db *db, struct arena *arena, struct error *err)
 Probe *probe_run(struct db *db, const ServerInfo *server, struct arena *arena, struct error *err)
 {
     const struct vars_dialect *dialect = vars_dialect(server->flavor);
-    Probe *probe = probe_live(db, arena, err);
+    Probe *probe = probe_live(db, SERVER_VALUES, arena, err);
     if (!probe || (dialect->examine && !dialect->examine(db, server, probe, arena, err))) {
         error_wrap(err, "cannot probe the server's variables");
         return NULL;

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "agent/trial/recorder.h"
 #include "agent/vars/dialect.h"
 #include "agent/vars/probe.h"
 #include "agent/vars/value.h"
@@ -43,28 +44,17 @@ static bool is_met(const struct expectation *expected, const Probe *live, const 
     return false;
 }
 
-static void add_evidence(Finding *finding, const char *name, const char *value, struct arena *arena)
-{
-    Field *field = MESSAGE_NEW(arena, field);
-    field->name = (char *)name;
-    field->value = arena_strdup(arena, value);
-    ARENA_PUSH(arena, finding, evidence, field);
-}
-
 static Finding *finding_of(const struct expectation *expected, const char *actual, uint64_t now, struct arena *arena)
 {
-    Setting *setting = expected->newest->setting;
-    Finding *finding = MESSAGE_NEW(arena, finding);
-    finding->kind = FINDING_KIND__VARIABLE;
-    finding->check = "variables";
-    finding->node = arena_strdup(arena, expected->node);
+    Setting *setting = message_copy(arena, expected->newest->setting);
+    Finding *finding =
+        finding_new(arena, FINDING_KIND__VARIABLE, "variables", expected->node, "%s is \"%s\" and not \"%s\" after %s",
+                    setting->name, actual, setting->value, expected->before_boot ? "a start" : "it was set");
     finding->code = setting->name;
-    finding->message = arena_printf(arena, "%s is \"%s\" and not \"%s\" after %s", setting->name, actual,
-                                    setting->value, expected->before_boot ? "a start" : "it was set");
     finding->sequence = now;
     ARENA_PUSH(arena, finding, culprits, setting);
-    add_evidence(finding, "expected", setting->value, arena);
-    add_evidence(finding, "actual", actual, arena);
+    finding_add(arena, finding, "expected", setting->value);
+    finding_add(arena, finding, "actual", actual);
     return finding;
 }
 
@@ -93,8 +83,7 @@ static void judge(struct reading *reading, const VariableSpec *spec, struct aren
     if (!met || pending)
         history_observed(reading->history, spec->name, reading->mark, met, reading->now);
     if (!met)
-        ARENA_PUSH(arena, &reading->findings, items,
-                   message_copy(arena, finding_of(&expected, variable->value, reading->now, scratch)));
+        ARENA_PUSH(arena, &reading->findings, items, finding_of(&expected, variable->value, reading->now, arena));
 }
 
 struct setting_findings history_check(struct history *history, const struct pool *pool, struct db *db, uint64_t now,
@@ -109,7 +98,7 @@ struct setting_findings history_check(struct history *history, const struct pool
         reading.mark = history_mark(history);
         reading.last = g_get_monotonic_time() > deadline;
         reading.pending = false;
-        reading.live = probe_live(db, scratch, &ignored);
+        reading.live = probe_live(db, SERVER_VALUES, scratch, &ignored);
         for (size_t i = 0; reading.live && i < pool_size(pool); i++)
             judge(&reading, pool_spec(pool, i), scratch, arena);
         if (reading.pending)
