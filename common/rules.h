@@ -14,9 +14,12 @@ void rule_set_free(struct rule_set *set);
 typedef struct rule_set RuleSet; /* for g_autoptr(RuleSet) */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RuleSet, rule_set_free)
 
-/* The first rule that matches, or NULL. `failure` is the id that the finding is filed under. */
+/* The first rule that matches, or NULL. */
 const Rule *rule_set_match(const struct rule_set *set, const Finding *finding, const struct signature *signature,
-                           const char *failure, const ServerInfo *server);
+                           const ServerInfo *server);
 
-/* Adds the features that `rules` mute on `server` to the scenario's `shape.without`. The rules are valid. */
+/* The flavor and the version as a rule names them, such as "postgres 16.2" or "mariadb 10.11.6". */
+const char *rules_server_name(const ServerInfo *server, struct arena *arena);
+
+/* Adds the features that `rules` mute on `server` to the scenario's `shape.without`. A feature in focus stays on. */
 void rules_mute(const Rules *rules, const ServerInfo *server, Scenario *scenario, struct arena *arena);

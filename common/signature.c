@@ -72,7 +72,7 @@ static const char *capture(enum pattern which, const char *text, struct arena *a
     return clean(group, PHRASE_LIMIT, arena);
 }
 
-static const char *mask(const char *message, struct arena *arena)
+const char *signature_mask(const char *message, struct arena *arena)
 {
     const char *text = clean(message, MESSAGE_LIMIT, arena);
     for (enum pattern which = QUOTED; which <= REPEATS; which++)
@@ -172,7 +172,7 @@ static const char *stated_cause(const char *raw_message, struct arena *arena)
     if ((found = capture(ASSERTION, message, arena)))
         return arena_printf(arena, "Assertion (%s)", found);
     if ((found = capture(PANIC, message, arena)))
-        return arena_printf(arena, "Panic (%s)", mask(found, arena));
+        return arena_printf(arena, "Panic (%s)", signature_mask(found, arena));
     return capture(TOOL_REPORT, message, arena);
 }
 
@@ -181,7 +181,7 @@ static struct signature sign_crash(const Finding *finding, const char *stated, s
     struct stack_top top = stack_top(finding, arena);
     const char *cause = stated ? stated : clean(finding->code, NAME_LIMIT, arena);
     if (!*cause)
-        cause = mask(finding->message, arena);
+        cause = signature_mask(finding->message, arena);
     return (struct signature){
         .text = JOIN(arena, " ", cause, labelled("in", join(" < ", top.names, top.count, arena), arena)),
         .title = JOIN(arena, " ", cause, labelled("in", top.names[0], arena)),
@@ -191,7 +191,7 @@ static struct signature sign_crash(const Finding *finding, const char *stated, s
 
 static struct signature sign_error(const Finding *finding, struct arena *arena)
 {
-    const char *code = clean(finding->code, NAME_LIMIT, arena), *message = mask(finding->message, arena);
+    const char *code = clean(finding->code, NAME_LIMIT, arena), *message = signature_mask(finding->message, arena);
     const char *source = labelled("in", finding->n_frames ? function_of(finding->frames[0], arena) : "", arena);
     const char *text = JOIN(arena, ": ", JOIN(arena, " ", code, source), message);
     return (struct signature){.text = text, .title = text};
@@ -215,7 +215,7 @@ static struct signature sign_other(const Finding *finding, struct arena *arena)
 {
     const char *check = clean(finding->check, NAME_LIMIT, arena), *code = clean(finding->code, NAME_LIMIT, arena);
     const char *names = finding->kind == FINDING_KIND__VARIABLE ? culprit_names(finding, arena) : "";
-    const char *detail = JOIN(arena, ": ", JOIN(arena, " ", code, names), mask(finding->message, arena));
+    const char *detail = JOIN(arena, ": ", JOIN(arena, " ", code, names), signature_mask(finding->message, arena));
     return (struct signature){.text = JOIN(arena, ": ", check, detail), .title = *detail ? detail : check};
 }
 
@@ -230,7 +230,7 @@ static struct signature sign(const Finding *finding, struct arena *arena)
     /* A sanitizer's or valgrind's report has a stack, though the server lives on. */
     if (finding->kind == FINDING_KIND__SERVER_LOG && finding->n_frames > 1) {
         const char *stated = stated_cause(finding->message, arena);
-        return sign_crash(finding, stated ? stated : mask(finding->message, arena), arena);
+        return sign_crash(finding, stated ? stated : signature_mask(finding->message, arena), arena);
     }
     return sign_other(finding, arena);
 }

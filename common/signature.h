@@ -26,6 +26,8 @@ struct signature {
 };
 
 struct signature signature_of(const Finding *finding, struct arena *arena);
+/* `message` on one short line, with "_" for each name and number. */
+const char *signature_mask(const char *message, struct arena *arena);
 /* A part of `whole` that a user split off. */
 struct signature signature_split(const struct signature *whole, const char *pattern, struct arena *arena);
 

@@ -36,8 +36,8 @@ struct filed_finding {
 /* Once for each finding, from any attempt. */
 struct filed_finding triage_add_finding(struct triage *triage, const TrialPlace *place, const Finding *finding);
 
-/* Where a finding's bundle is to be unpacked: DIR/bundles/<finding>. The caller frees it. Triage keeps each failure's
- * best bundle in DIR/failures/<failure id>, as hard links. */
+/* Where a finding's bundle is to be unpacked: DIR/bundles/<finding>. The caller frees it. Triage keeps a copy of each
+ * failure's best bundle in DIR/failures/<failure id>. */
 char *triage_bundle_folder(const struct triage *triage, uint64_t finding);
 /* The bundle is in its folder. `left_behind` says where the agent keeps cores and data, or is "". */
 void triage_add_bundle(struct triage *triage, uint64_t finding, const char *left_behind);

@@ -1,0 +1,228 @@
+#include "coordinator/triage/filing.h"
+
+#include <string.h>
+
+#include "common/rules.h"
+
+enum { MAX_SPLIT_DEPTH = 8, MAX_CACHED_RULES = 64 };
+
+struct sweep_rules {
+    struct arena *arena;
+    const Rules *rules;
+    struct rule_set *set; /* NULL if the sweep has none */
+};
+
+static void free_rules(void *data)
+{
+    struct sweep_rules *cached = data;
+    rule_set_free(cached->set);
+    arena_free(cached->arena);
+    g_free(cached);
+}
+
+GHashTable *filing_rules_new(void)
+{
+    return g_hash_table_new_full(NULL, NULL, NULL, free_rules);
+}
+
+static const struct sweep_rules *rules_of(struct triage *triage, uint64_t sweep)
+{
+    struct sweep_rules *cached = g_hash_table_lookup(triage->rules, GSIZE_TO_POINTER(sweep));
+    if (cached)
+        return cached;
+    if (g_hash_table_size(triage->rules) >= MAX_CACHED_RULES)
+        g_hash_table_remove_all(triage->rules);
+    cached = g_new0(struct sweep_rules, 1);
+    cached->arena = arena_new();
+    sqlite3_stmt *row = STORE_QUERY(triage->store, "SELECT rules FROM rule_sets WHERE sweep = ?", SQL_INT(sweep));
+    while (store_row(triage->store, row))
+        cached->rules = column_message(row, 0, &rules__descriptor, cached->arena);
+    struct error ignored; /* they were checked when they were stored */
+    cached->set = cached->rules ? rule_set_new(cached->rules, &ignored) : NULL;
+    g_hash_table_insert(triage->rules, GSIZE_TO_POINTER(sweep), cached);
+    return cached;
+}
+
+const char *failure_find(struct store *store, const char *start, struct arena *arena, struct error *err)
+{
+    const char *id = NULL;
+    size_t matches = 0;
+    sqlite3_stmt *row = STORE_QUERY(
+        store, "SELECT id FROM failures WHERE ?1 != '' AND substr(id, 1, length(?1)) = lower(?1)", SQL_TEXT(start));
+    for (; store_row(store, row); matches++)
+        id = arena_strdup(arena, column_text(row, 0));
+    if (matches == 1)
+        return id;
+    error_set(err,
+              matches ? "several failures have an id that starts with \"%.40s\"" : "no failure has the id \"%.40s\"",
+              start);
+    return NULL;
+}
+
+struct signature failure_load(struct store *store, const char *id, struct arena *arena)
+{
+    struct signature signature = {.text = "", .title = ""};
+    sqlite3_stmt *row = STORE_QUERY(store,
+                                    "SELECT id, signature, title, weak, coarse FROM failures"
+                                    " WHERE id = (SELECT coalesce(merged_into, id) FROM failures WHERE id = ?)",
+                                    SQL_TEXT(id));
+    while (store_row(store, row)) {
+        g_strlcpy(signature.id, column_text(row, 0), sizeof signature.id);
+        signature.text = arena_strdup(arena, column_text(row, 1));
+        signature.title = arena_strdup(arena, column_text(row, 2));
+        signature.weak = column_int(row, 3);
+        signature.coarse = column_int(row, 4);
+    }
+    return signature;
+}
+
+bool filing_register(struct triage *triage, const Finding *gist, const struct signature *signature)
+{
+    bool is_cause = gist && gist->kind == FINDING_KIND__WRONG_RESULT && gist->reduced;
+    return STORE_RUN(triage->store,
+                     "INSERT OR IGNORE INTO failures (id, signature, title, weak, coarse, cause)"
+                     " VALUES (?, ?, ?, ?, ?, ?) RETURNING cause IS NOT NULL",
+                     SQL_TEXT(signature->id), SQL_TEXT(signature->text), SQL_TEXT(signature->title),
+                     SQL_INT(signature->weak), SQL_INT(signature->coarse), SQL_MESSAGE(is_cause ? gist : NULL));
+}
+
+/* Whether `finding` has all that was enough to make `cause` go wrong. One bug shows through several checks and several
+ * flips of settings, so the check does not count, and one shared setting will do. */
+static bool explains(const Finding *cause, const Finding *finding)
+{
+    for (size_t i = 0; i < cause->n_features; i++)
+        if (!finding_has_feature(finding, cause->features[i]))
+            return false;
+    for (size_t i = 0; i < cause->n_culprits; i++)
+        if (finding_has_culprit(finding, cause->culprits[i]->name))
+            return true;
+    return cause->n_culprits == 0 && cause->n_features > 0;
+}
+
+/* The smallest reduced wrong result that explains this one, or else its own signature. */
+static const char *smallest_cause(struct store *store, const Finding *gist, const char *own, struct arena *arena)
+{
+    if (gist->kind != FINDING_KIND__WRONG_RESULT ||
+        STORE_RUN(store, "SELECT apart FROM failures WHERE id = ?", SQL_TEXT(own)))
+        return own;
+    const char *best = own;
+    size_t smallest = SIZE_MAX;
+    sqlite3_stmt *row = STORE_QUERY(store, "SELECT id, cause FROM failures WHERE cause IS NOT NULL ORDER BY id");
+    while (store_row(store, row)) {
+        const Finding *cause = column_message(row, 1, &finding__descriptor, arena);
+        if (cause && cause->n_features + cause->n_culprits < smallest && explains(cause, gist)) {
+            best = arena_strdup(arena, column_text(row, 0));
+            smallest = cause->n_features + cause->n_culprits;
+        }
+    }
+    return best;
+}
+
+/* What a split's pattern is searched in: a line for each fact. */
+static GString *searched_text(struct store *store, uint64_t finding, const TrialPlace *place, struct arena *arena)
+{
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "seed=%zu\nagent=%s\ninstall=%s\nscenario=%s\n", (size_t)place->seed, place->agent,
+                    place->install, place->scenario);
+    sqlite3_stmt *row = STORE_QUERY(store, "SELECT raw FROM evidence WHERE finding = ?", SQL_INT(finding));
+    while (store_row(store, row)) {
+        const Finding *raw = column_message(row, 0, &finding__descriptor, arena);
+        if (!raw)
+            continue;
+        g_string_append_printf(text, "node=%s\ncheck=%s\nmessage=%s\n", raw->node, raw->check, raw->message);
+        for (size_t i = 0; i < raw->n_frames; i++)
+            g_string_append_printf(text, "frame=%s\n", raw->frames[i]);
+        for (size_t i = 0; i < raw->n_features; i++)
+            g_string_append_printf(text, "feature=%s\n", raw->features[i]);
+        for (size_t i = 0; i < raw->n_culprits; i++)
+            g_string_append_printf(text, "setting=%s\n", raw->culprits[i]->name);
+        for (size_t i = 0; i < raw->n_evidence; i++)
+            g_string_append_printf(text, "%s=%s\n", raw->evidence[i]->name, raw->evidence[i]->value);
+    }
+    return text;
+}
+
+static const char *matching_split(struct store *store, const char *failure, uint64_t finding, const TrialPlace *place,
+                                  struct arena *arena)
+{
+    const char *found = NULL;
+    sqlite3_stmt *row =
+        STORE_QUERY(store, "SELECT pattern FROM splits WHERE failure = ? ORDER BY rowid", SQL_TEXT(failure));
+    while (store_row(store, row)) {
+        g_autoptr(GString) text = searched_text(store, finding, place, arena);
+        if (!found && g_regex_match_simple(column_text(row, 0), text->str, G_REGEX_RAW | G_REGEX_MULTILINE, 0))
+            found = arena_strdup(arena, column_text(row, 0));
+    }
+    return found;
+}
+
+static enum failure_state judge(struct store *store, const Finding *gist, const Rule *rule, const char *failure,
+                                uint64_t sweep)
+{
+    if (*gist->excuse)
+        return STATE_EXPECTED;
+    bool known =
+        rule && !rule->fixed &&
+        !STORE_RUN(store, "SELECT fixed_after < ? FROM failures WHERE id = ?", SQL_INT(sweep), SQL_TEXT(failure));
+    return known ? STATE_KNOWN : STATE_NEW;
+}
+
+static size_t rule_number(const Rules *rules, const Rule *rule)
+{
+    for (size_t i = 0; rule && i < rules->n_rules; i++)
+        if (rules->rules[i] == rule)
+            return i + 1;
+    return 0;
+}
+
+struct filing filing_file(struct triage *triage, uint64_t finding, const TrialPlace *place, const Finding *gist,
+                          struct arena *arena)
+{
+    struct store *store = triage->store;
+    struct signature own = signature_of(gist, arena);
+    filing_register(triage, gist, &own);
+    struct signature failure = failure_load(store, smallest_cause(store, gist, own.id, arena), arena);
+    const char *pattern;
+    for (int i = 0; i < MAX_SPLIT_DEPTH && (pattern = matching_split(store, failure.id, finding, place, arena)); i++) {
+        struct signature part = signature_split(&failure, pattern, arena);
+        filing_register(triage, NULL, &part);
+        failure = failure_load(store, part.id, arena);
+    }
+
+    const struct sweep_rules *rules = rules_of(triage, place->sweep);
+    const Rule *rule = rules->set ? rule_set_match(rules->set, gist, &failure, place->server) : NULL;
+    if (rules->set && !rule && strcmp(own.id, failure.id) != 0)
+        rule = rule_set_match(rules->set, gist, &own, place->server);
+    enum failure_state state = judge(store, gist, rule, failure.id, place->sweep);
+    STORE_RUN(store, "UPDATE findings SET own = ?, failure = ?, state = ?, rule = ? WHERE id = ?", SQL_TEXT(own.id),
+              SQL_TEXT(failure.id), SQL_INT(state), SQL_INT(rule_number(rules->rules, rule)), SQL_INT(finding));
+    STORE_RUN(store, "UPDATE bundles SET failure = ? WHERE finding = ?", SQL_TEXT(failure.id), SQL_INT(finding));
+    return (struct filing){failure, state};
+}
+
+static void refile(struct triage *triage, uint64_t finding, struct arena *arena)
+{
+    const TrialPlace *place = NULL;
+    const Finding *gist = NULL;
+    sqlite3_stmt *row = STORE_QUERY(triage->store, "SELECT place, gist FROM findings WHERE id = ?", SQL_INT(finding));
+    while (store_row(triage->store, row)) {
+        place = column_message(row, 0, &trial_place__descriptor, arena);
+        gist = column_message(row, 1, &finding__descriptor, arena);
+    }
+    if (place && gist)
+        filing_file(triage, finding, place, gist, arena);
+}
+
+void filing_redo(struct triage *triage, sqlite3_stmt *query, const Finding *cause)
+{
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(GArray) findings = g_array_new(false, false, sizeof(uint64_t));
+    for (; store_row(triage->store, query); arena_reset(arena)) {
+        uint64_t id = column_int(query, 0);
+        const Finding *gist = column_message(query, 1, &finding__descriptor, arena);
+        if (gist && (!cause || explains(cause, gist)))
+            g_array_append_val(findings, id);
+    }
+    for (size_t i = 0; i < findings->len; i++, arena_reset(arena))
+        refile(triage, g_array_index(findings, uint64_t, i), arena);
+}

@@ -1,0 +1,187 @@
+#include "coordinator/triage/filing.h"
+
+#include <string.h>
+
+#include "common/embedded.h"
+#include "common/files.h"
+#include "common/rules.h"
+
+enum {
+    BUNDLES_PER_FAILURE = 3,
+    BUNDLES_PER_COARSE_FAILURE = 16,
+    GIST_LIST_LIMIT = 256,
+};
+
+const char *triage_schema(void)
+{
+    return embedded_text(coordinator_files, "triage/schema.sql");
+}
+
+struct triage *triage_open(struct store *store, const char *dir)
+{
+    struct triage *triage = g_new(struct triage, 1);
+    *triage = (struct triage){store, g_strdup(dir), filing_rules_new()};
+    return triage;
+}
+
+void triage_close(struct triage *triage)
+{
+    if (!triage)
+        return;
+    g_hash_table_unref(triage->rules);
+    g_free(triage->dir);
+    g_free(triage);
+}
+
+bool triage_add_sweep(struct triage *triage, uint64_t sweep, const Rules *rules, struct error *err)
+{
+    if (!rules)
+        return true;
+    g_autoptr(RuleSet) set = rule_set_new(rules, err);
+    if (set)
+        STORE_RUN(triage->store, "REPLACE INTO rule_sets VALUES (?, ?)", SQL_INT(sweep), SQL_MESSAGE(rules));
+    return set != NULL;
+}
+
+/* What signatures and rules look at. */
+static Finding gist_of(const Finding *finding)
+{
+    Finding gist = *finding;
+    gist.n_evidence = gist.n_settings = gist.base.n_unknown_fields = 0;
+    gist.n_frames = MIN(gist.n_frames, GIST_LIST_LIMIT);
+    gist.n_features = MIN(gist.n_features, GIST_LIST_LIMIT);
+    gist.n_culprits = MIN(gist.n_culprits, GIST_LIST_LIMIT);
+    return gist;
+}
+
+/* The first few of each failure. Wrong results that look alike may still be other bugs, so they go on being sampled,
+ * at half the rate after each sample. */
+static bool wants_bundle(struct store *store, uint64_t id, uint64_t sweep, FindingKind kind,
+                         const struct filing *filing)
+{
+    uint64_t asked = STORE_RUN(store,
+                               "SELECT count(*) FROM bundles JOIN findings ON id = finding"
+                               " WHERE bundles.failure = ? AND bundles.sweep = ? AND state <= ?",
+                               SQL_TEXT(filing->failure.id), SQL_INT(sweep), SQL_INT(filing->state));
+    if (filing->state != STATE_NEW)
+        return asked == 0;
+    uint64_t allowed = filing->failure.coarse ? BUNDLES_PER_COARSE_FAILURE : BUNDLES_PER_FAILURE;
+    return asked < allowed || (kind == FINDING_KIND__WRONG_RESULT && id % (4ULL << MIN(asked - allowed, 32)) == 0);
+}
+
+struct filed_finding triage_add_finding(struct triage *triage, const TrialPlace *given, const Finding *finding)
+{
+    struct store *store = triage->store;
+    g_autoptr(Arena) arena = arena_new();
+    ServerInfo server = given->server ? *given->server : (ServerInfo)SERVER_INFO__INIT;
+    server.n_capabilities = 0;
+    TrialPlace place = *given;
+    place.server = &server;
+    Finding gist = gist_of(finding);
+
+    struct filed_finding filed = {0};
+    filed.id = STORE_RUN(store,
+                         "INSERT INTO findings (sweep, trial, seed, time_ms, agent, version, kind, place, gist)"
+                         " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+                         SQL_INT(place.sweep), SQL_INT(place.trial), SQL_INT(place.seed), SQL_INT(place.time_ms),
+                         SQL_TEXT(place.agent), SQL_TEXT(rules_server_name(&server, arena)), SQL_INT(gist.kind),
+                         SQL_MESSAGE(&place), SQL_MESSAGE(&gist));
+    STORE_RUN(store, "INSERT INTO evidence VALUES (?, ?)", SQL_INT(filed.id), SQL_MESSAGE(finding));
+    struct filing filing = filing_file(triage, filed.id, &place, &gist, arena);
+    g_strlcpy(filed.failure, filing.failure.id, sizeof filed.failure);
+    g_strlcpy(filed.title, filing.failure.title, sizeof filed.title);
+    filed.is_first = !STORE_RUN(store, "SELECT 1 FROM findings WHERE sweep = ? AND failure = ? AND id != ? LIMIT 1",
+                                SQL_INT(place.sweep), SQL_TEXT(filed.failure), SQL_INT(filed.id));
+    filed.is_new = filing.state == STATE_NEW &&
+                   !STORE_RUN(store, "SELECT 1 FROM known_from_baseline WHERE sweep = ? AND failure = ?",
+                              SQL_INT(place.sweep), SQL_TEXT(filed.failure));
+    filed.wants_bundle = *finding->bundle && wants_bundle(store, filed.id, place.sweep, gist.kind, &filing);
+    if (filed.wants_bundle)
+        STORE_RUN(store, "INSERT INTO bundles (finding, sweep, failure) VALUES (?, ?, ?)", SQL_INT(filed.id),
+                  SQL_INT(place.sweep), SQL_TEXT(filed.failure));
+    return filed;
+}
+
+/* A reduction that came to nothing does not count, so another bundle gets its turn. Each wrong result that nothing
+ * explains is reduced; of those that are explained, a sample is, in case it is another bug. */
+bool triage_claim_reduction(struct triage *triage, uint64_t finding)
+{
+    return STORE_RUN(
+        triage->store,
+        "UPDATE bundles SET reduction_claimed = 1 WHERE finding = ?1 AND (reduction_claimed OR ("
+        "  SELECT state = 0 AND (coarse OR (kind = ?2 AND ?3 <= ("
+        "      SELECT count(*) FROM bundles b WHERE b.failure = f.failure AND b.sweep = f.sweep AND b.finding < ?1"
+        "        AND NOT b.reduction_claimed) ) OR NOT EXISTS ("
+        "      SELECT 1 FROM bundles b WHERE b.failure = f.failure AND b.sweep = f.sweep AND b.reduction_claimed"
+        "        AND (b.reduction IS NULL OR b.statements IS NOT NULL)))"
+        "  FROM findings f JOIN failures ON failures.id = f.failure WHERE f.id = ?1)) RETURNING 1",
+        SQL_INT(finding), SQL_INT(FINDING_KIND__WRONG_RESULT), SQL_INT(BUNDLES_PER_FAILURE));
+}
+
+void triage_add_reduction(struct triage *triage, uint64_t finding, const Reduction *reduction)
+{
+    struct store *store = triage->store;
+    STORE_RUN(store, "UPDATE bundles SET reduction = ?, statements = iif(?, ?, NULL) WHERE finding = ?",
+              SQL_MESSAGE(reduction), SQL_INT(reduction->finding != NULL), SQL_INT(reduction->statements),
+              SQL_INT(finding));
+    if (reduction->finding && reduction->finding->kind == FINDING_KIND__WRONG_RESULT) {
+        g_autoptr(Arena) arena = arena_new();
+        Finding cause = gist_of(reduction->finding);
+        cause.reduced = true;
+        struct signature signature = signature_of(&cause, arena);
+        bool unheard_of = filing_register(triage, &cause, &signature);
+        filing_redo(triage,
+                    STORE_QUERY(store, "UPDATE findings SET gist = ? WHERE id = ? AND kind = ? RETURNING id, gist",
+                                SQL_MESSAGE(&cause), SQL_INT(finding), SQL_INT(cause.kind)),
+                    NULL);
+        if (unheard_of)
+            filing_redo(triage, STORE_QUERY(store, "SELECT id, gist FROM findings WHERE kind = ?", SQL_INT(cause.kind)),
+                        &cause);
+    }
+    bundles_publish(triage, finding);
+}
+
+/* A failure that shows only sometimes gets a try for each of its bundles, until the baseline has shown it. */
+bool triage_claim_baseline(struct triage *triage, uint64_t finding)
+{
+    return STORE_RUN(triage->store,
+                     "SELECT state = 0 AND (coarse OR NOT EXISTS ("
+                     "  SELECT 1 FROM known_from_baseline k WHERE k.sweep = f.sweep AND k.failure = f.failure))"
+                     " FROM findings f JOIN failures ON failures.id = f.failure WHERE f.id = ?",
+                     SQL_INT(finding));
+}
+
+void triage_add_baseline(struct triage *triage, uint64_t finding, const char *install, const Replay *replay)
+{
+    if (replay->runs > 0)
+        STORE_RUN(triage->store, "UPDATE bundles SET baseline = ?, baseline_shown = ? WHERE finding = ?",
+                  SQL_TEXT(install), SQL_INT(replay->shown), SQL_INT(finding));
+}
+
+uint64_t triage_new_failures(struct triage *triage, uint64_t sweep)
+{
+    return STORE_RUN(triage->store,
+                     "SELECT count(*) FROM failures"
+                     " WHERE EXISTS (SELECT 1 FROM findings WHERE sweep = ?1 AND failure = failures.id AND state = 0)"
+                     " AND id NOT IN (SELECT failure FROM known_from_baseline WHERE sweep = ?1)",
+                     SQL_INT(sweep));
+}
+
+void triage_prune(struct triage *triage, uint64_t sweep)
+{
+    struct store *store = triage->store;
+    sqlite3_stmt *row = STORE_QUERY(store, "SELECT finding FROM bundles WHERE sweep = ?", SQL_INT(sweep));
+    while (store_row(store, row)) {
+        g_autofree char *folder = triage_bundle_folder(triage, column_int(row, 0));
+        struct error err;
+        if (!tree_remove(folder, &err))
+            store_fail(store, &err);
+    }
+    STORE_RUN(store, "DELETE FROM findings WHERE sweep = ?", SQL_INT(sweep));
+    STORE_RUN(store, "DELETE FROM results WHERE sweep = ?", SQL_INT(sweep));
+    STORE_RUN(store, "DELETE FROM failed_rolls WHERE sweep = ?", SQL_INT(sweep));
+    STORE_RUN(store, "DELETE FROM unfolded WHERE sweep = ?", SQL_INT(sweep));
+    STORE_RUN(store, "DELETE FROM summaries WHERE sweep = ?", SQL_INT(sweep));
+    STORE_RUN(store, "DELETE FROM rule_sets WHERE sweep = ?", SQL_INT(sweep));
+    bundles_publish(triage, 0);
+}
