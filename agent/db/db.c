@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <pthread.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "agent/db/driver.h"
@@ -194,6 +195,15 @@ bool db_in_transaction(const struct db *db)
 uint64_t db_session_id(const struct db *db)
 {
     return db->session_id;
+}
+
+int db_process_id(const struct db *db)
+{
+    if (db->driver->process_per_session)
+        return (int)db->session_id;
+    struct ucred peer = {0};
+    getsockopt(db->socket.fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
+    return peer.pid;
 }
 
 static bool signal_session(struct db *db, const char *format, uint64_t session_id, uint32_t limit_ms)

@@ -84,6 +84,8 @@ bool db_alive(const struct db *db);
 bool db_in_transaction(const struct db *db);
 /* The backend's process id, or MySQL's connection id. */
 uint64_t db_session_id(const struct db *db);
+/* The process that runs its statements: the backend, or the whole MySQL server. */
+int db_process_id(const struct db *db);
 
 /* Asks, through `db`, that another session's current statement be cancelled, or that the session be ended. */
 bool db_cancel(struct db *db, uint64_t session_id, uint32_t limit_ms);

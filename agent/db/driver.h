@@ -21,6 +21,7 @@ struct db_driver {
     /* Blocks until the answer is complete or the socket is shut down. */
     void (*run)(void *link, const char *sql, struct answer *answer);
 
+    bool process_per_session;
     const char *cancel_format; /* these take a session id as a string */
     const char *terminate_format;
     char name_quote;

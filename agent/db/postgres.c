@@ -231,6 +231,7 @@ const struct db_driver postgres_driver = {
     .session_id = session_id,
     .in_transaction = in_transaction,
     .run = run,
+    .process_per_session = true,
     .cancel_format = "SELECT pg_cancel_backend(%s)",
     .terminate_format = "SELECT pg_terminate_backend(%s)",
     .name_quote = '"',

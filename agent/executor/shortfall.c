@@ -1,0 +1,61 @@
+#include "agent/executor/shortfall.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* Low, since the higher tiers may make a node refuse writes for long. */
+enum { LEAST_PERCENT = 25 };
+
+struct totals {
+    uint64_t total, ok;
+};
+
+static void add(struct totals *totals, const ActionStats *stats)
+{
+    totals->total += stats->total;
+    totals->ok += stats->ok;
+}
+
+static const char *user_shortfall(const Stats *stats, const UserAction *action, struct arena *arena)
+{
+    struct totals totals = {0};
+    const char *code = "";
+    for (size_t i = 0; i < stats->n_actions; i++) {
+        const ActionStats *counts = stats->actions[i];
+        if (strcmp(counts->action, action->name) != 0)
+            continue;
+        add(&totals, counts);
+        code = counts->n_errors ? counts->errors[0]->name : code;
+    }
+    if (!totals.total)
+        return arena_printf(arena, "the action %s never ran", action->name);
+    /* If every turn of several statements had one that failed, at least this many did. */
+    uint64_t per_turn = action->in_order || action->shuffled || action->compare ? 1 : MAX(action->n_sql, 1);
+    if ((totals.total - totals.ok) * per_turn < totals.total)
+        return NULL;
+    return arena_printf(arena, "the action %s never succeeded: it got error %s", action->name, code);
+}
+
+const char *shortfall_of(const Stats *stats, const Scenario *scenario, Flavor flavor, struct arena *arena)
+{
+    struct totals all = {0};
+    struct totals work = {0};
+    for (size_t i = 0; i < stats->n_actions; i++) {
+        add(&all, stats->actions[i]);
+        if (!g_str_has_suffix(stats->actions[i]->action, "_variable"))
+            add(&work, stats->actions[i]);
+    }
+    if (!all.total)
+        return "the workers sent no statement";
+    /* Toggles that succeed say nothing of the workload, unless they are all of it. */
+    struct totals judged = work.total ? work : all;
+    if (judged.ok * 100 < judged.total * LEAST_PERCENT)
+        return arena_printf(arena, "only %" PRIu64 " of %" PRIu64 " statements succeeded", judged.ok, judged.total);
+    for (size_t i = 0; i < scenario->n_actions; i++) {
+        const UserAction *action = scenario->actions[i];
+        const char *reason = !action->flavor || action->flavor == flavor ? user_shortfall(stats, action, arena) : NULL;
+        if (reason)
+            return reason;
+    }
+    return NULL;
+}
