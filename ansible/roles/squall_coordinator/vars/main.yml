@@ -1,0 +1,1 @@
+squall_service: squall-coordinator
