@@ -50,7 +50,7 @@ static const struct command *find_command(const char *name, struct error *err)
     return NULL;
 }
 
-static enum exit_status run_command(char **words, struct error *err)
+static enum exit_status dispatch(char **words, struct error *err)
 {
     const struct command *command = find_command(words[0], err);
     if (!command)
@@ -81,7 +81,7 @@ int main(int argc, char **argv)
         return puts("squall " SQUALL_VERSION) < 0 ? STATUS_UNABLE : STATUS_CLEAN;
 
     struct error err = {0};
-    enum exit_status status = run_command(wants_help ? (char *[]){argv[2], "--help", NULL} : argv + 1, &err);
+    enum exit_status status = dispatch(wants_help ? (char *[]){argv[2], "--help", NULL} : argv + 1, &err);
     if (status < STATUS_USAGE && (fflush(stdout) != 0 || ferror(stdout))) {
         error_errno(&err, "cannot write the output");
         status = STATUS_UNABLE;

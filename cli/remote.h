@@ -21,12 +21,16 @@ struct remote_options {
 struct key;
 typedef struct remote Remote;
 
+/* Checks the options, and reads the key that they name. */
+bool remote_read_key(struct invocation *call, const struct remote_options *options, struct key *key);
 /* NULL for options that are missing or wrong, which is STATUS_USAGE. Sends nothing yet. */
 struct remote *remote_open(struct invocation *call, const struct remote_options *options);
 struct remote *remote_connect(const char *url, const struct key *key, struct error *err);
 void remote_close(struct remote *remote);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Remote, remote_close)
 
+/* From now on, a request fails as soon as `descriptor` is readable. */
+void remote_interrupt_on(struct remote *remote, int descriptor);
 /* The answer, which lives until the next call. NULL if the request was refused, or nobody answers. */
 const Answer *remote_ask(struct remote *remote, Request *request, struct error *err);
 /* Asks for a report or a bundle, and writes it to `out`. Returns the last answer. */

@@ -18,6 +18,7 @@ CREATE TABLE sweeps (
   created_ms INTEGER NOT NULL,
   ended_ms INTEGER,
   started_ms INTEGER,                     -- its first lease
+  closed INTEGER NOT NULL DEFAULT 0,      -- its trials were cut off
   ending TEXT,                            -- the state that it takes once its leases have stopped
   passed INTEGER NOT NULL DEFAULT 0,
   failed INTEGER NOT NULL DEFAULT 0,
@@ -64,7 +65,7 @@ CREATE TABLE jobs (
   attempts INTEGER NOT NULL DEFAULT 0,
   setbacks INTEGER NOT NULL DEFAULT 0,
   avoid TEXT NOT NULL DEFAULT '',  -- the agent on which it last went wrong
-  lease INTEGER NOT NULL DEFAULT 0
+  lease INTEGER NOT NULL DEFAULT 0  -- its latest
 );
 CREATE INDEX jobs_by_trial ON jobs (trial);
 
@@ -78,17 +79,10 @@ CREATE TABLE leases (
   place BLOB NOT NULL,  -- TrialPlace
   received INTEGER NOT NULL DEFAULT 0,
   complete INTEGER NOT NULL DEFAULT 0,
+  result BLOB,  -- a reduction's Result, while its files are on their way
   lost INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX leases_by_trial ON leases (trial);
-
--- The entries that make up a lease's result, until it is complete.
-CREATE TABLE partial_results (
-  lease INTEGER REFERENCES leases ON DELETE CASCADE,
-  position INTEGER,  -- -1 for the statistics, which replace each other
-  entry BLOB NOT NULL,
-  PRIMARY KEY (lease, position)
-);
 
 -- Bundles that are wanted from an agent.
 CREATE TABLE uploads (
@@ -96,6 +90,5 @@ CREATE TABLE uploads (
   name TEXT,
   finding INTEGER NOT NULL,
   is_new INTEGER NOT NULL,
-  received INTEGER NOT NULL DEFAULT 0,
   PRIMARY KEY (lease, name)
 ) WITHOUT ROWID;
