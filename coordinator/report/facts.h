@@ -36,6 +36,7 @@ bool exhibit_adds(const struct failure *failure, const char *label);
 /* NULL without a bundle. */
 const char *failure_replay_command(const struct report *report, const struct failure *failure);
 
+void table_add(struct table *table, const char *text, struct arena *arena);
 struct table stats_table(const struct report *report, bool by_worker);
 struct table errors_table(const struct report *report);
 struct table values_table(const struct report *report);

@@ -6,7 +6,7 @@
 
 enum { LISTED_ERRORS = 3, LISTED_VALUES = 12 };
 
-static void add_cell(struct table *table, const char *text, struct arena *arena)
+void table_add(struct table *table, const char *text, struct arena *arena)
 {
     ARENA_PUSH(arena, table, cells, g_strdelimit(printable(text, arena), "\n\t", ' '));
 }
@@ -63,14 +63,14 @@ struct table stats_table(const struct report *report, bool by_worker)
     const Stats *grouped = stats_grouped(report->summary->actions, report->summary->n_actions, by_worker, arena);
     for (size_t i = 0; i < grouped->n_actions; i++) {
         const ActionStats *row = grouped->actions[i];
-        add_cell(&table, by_worker ? row->worker : row->action, arena);
-        add_cell(&table, number_text(row->total, arena), arena);
-        add_cell(&table, percent_text(row->ok, row->total, arena), arena);
-        add_cell(&table, number_text(row->rows, arena), arena);
-        add_cell(&table, percent_text(row->with_rows, row->total, arena), arena);
-        add_cell(&table, latency_text(row, 0.5, arena), arena);
-        add_cell(&table, latency_text(row, 0.99, arena), arena);
-        add_cell(&table, commonest_errors(row, arena), arena);
+        table_add(&table, by_worker ? row->worker : row->action, arena);
+        table_add(&table, number_text(row->total, arena), arena);
+        table_add(&table, percent_text(row->ok, row->total, arena), arena);
+        table_add(&table, number_text(row->rows, arena), arena);
+        table_add(&table, percent_text(row->with_rows, row->total, arena), arena);
+        table_add(&table, latency_text(row, 0.5, arena), arena);
+        table_add(&table, latency_text(row, 0.99, arena), arena);
+        table_add(&table, commonest_errors(row, arena), arena);
     }
     return table;
 }
@@ -82,9 +82,9 @@ struct table errors_table(const struct report *report)
     const ActionStats *total = report->total;
     sort_errors(total);
     for (size_t i = 0; i < total->n_errors; i++) {
-        add_cell(&table, total->errors[i]->name, report->arena);
-        add_cell(&table, number_text(total->errors[i]->count, report->arena), report->arena);
-        add_cell(&table, percent_text(total->errors[i]->count, total->total, report->arena), report->arena);
+        table_add(&table, total->errors[i]->name, report->arena);
+        table_add(&table, number_text(total->errors[i]->count, report->arena), report->arena);
+        table_add(&table, percent_text(total->errors[i]->count, total->total, report->arena), report->arena);
     }
     return table;
 }
@@ -111,9 +111,9 @@ struct table values_table(const struct report *report)
             if (end - first < LISTED_VALUES)
                 g_string_append_printf(text, "%s%s (%s)", end > first ? ", " : "", values[end]->setting->value,
                                        number_text(values[end]->trials, arena));
-        add_cell(&table, values[first]->setting->name, arena);
-        add_cell(&table, number_text(end - first, arena), arena);
-        add_cell(&table, end - first > LISTED_VALUES ? g_string_append(text, ", ...")->str : text->str, arena);
+        table_add(&table, values[first]->setting->name, arena);
+        table_add(&table, number_text(end - first, arena), arena);
+        table_add(&table, end - first > LISTED_VALUES ? g_string_append(text, ", ...")->str : text->str, arena);
     }
     return table;
 }
