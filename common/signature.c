@@ -49,7 +49,7 @@ static char *clean(const char *text, size_t limit, struct arena *arena)
     char *line = arena_alloc(arena, strlen(valid) + 1), *end = line;
     for (const char *at = valid; *at && limit > 0; at = g_utf8_next_char(at), limit--) {
         gunichar c = g_utf8_get_char(at);
-        if (g_unichar_isgraph(c))
+        if (g_unichar_isgraph(c) && !g_unichar_isspace(c))
             end += g_unichar_to_utf8(c, end);
         else if (end > line && end[-1] != ' ')
             *end++ = ' ';

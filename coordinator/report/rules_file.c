@@ -11,7 +11,7 @@ static void write_quoted(const char *text, FILE *out)
     fputc('"', out);
     for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
         gunichar c = g_utf8_get_char(at);
-        if (c != ' ' && !g_unichar_isgraph(c))
+        if (c != ' ' && (!g_unichar_isgraph(c) || g_unichar_isspace(c)))
             fprintf(out, "\\U%08x", c);
         else
             fprintf(out, "%s%.*s", c == '"' || c == '\\' ? "\\" : "", (int)(g_utf8_next_char(at) - at), at);

@@ -1,0 +1,54 @@
+#include "unit.h"
+
+#include "cli/sql_split.h"
+
+/* `want` is the statements joined by "|", or the error. */
+static void assert_split(struct arena *arena, Flavor flavor, const char *text, const char *want)
+{
+    struct sql_statements statements = {0};
+    struct error err;
+    bool ok = sql_split(text, flavor, &statements, arena, &err);
+    ARENA_PUSH(arena, &statements, items, NULL);
+    g_autofree char *joined = g_strjoinv("|", statements.items);
+    assert_string_equal(ok ? joined : err.message, want);
+}
+
+static void semicolons_in_quotes_and_comments_end_nothing(void **state)
+{
+    assert_split(*state, FLAVOR__ANY_FLAVOR, "-- a; b\n# c;\nSELECT 'x;''--',\n  \"a;\" /* ; /* ; */ */ ;;\nSELECT 2",
+                 "SELECT 'x;''--', \"a;\"|SELECT 2");
+    assert_split(*state, FLAVOR__POSTGRES, "SELECT '\\', E'\\';', $1, a$b$, 1 # 2; DO $f$ a;\n$$ $f$",
+                 "SELECT '\\', E'\\';', $1, a$b$, 1 # 2|DO $f$ a;\n$$ $f$");
+    assert_split(*state, FLAVOR__MYSQL, "SELECT /*+ BKA(t) */ 'a\\';', `;`, 1--1 # x;\n; /*!80000 DO 1 */;",
+                 "SELECT /*+ BKA(t) */ 'a\\';', `;`, 1--1|/*!80000 DO 1 */");
+}
+
+static void routine_bodies_stay_whole(void **state)
+{
+    assert_split(*state, FLAVOR__MYSQL, "DELIMITER $$\nCREATE PROCEDURE p() BEGIN DO 1; END$$\ndelimiter ;\nCALL p();",
+                 "CREATE PROCEDURE p() BEGIN DO 1; END|CALL p()");
+    assert_split(*state, FLAVOR__ANY_FLAVOR,
+                 "CREATE PROCEDURE p() BEGIN IF a THEN b; END IF; CASE WHEN c THEN d; END CASE; END; BEGIN; END",
+                 "CREATE PROCEDURE p() BEGIN IF a THEN b; END IF; CASE WHEN c THEN d; END CASE; END|BEGIN|END");
+    assert_split(*state, FLAVOR__POSTGRES, "CREATE TABLE event (begin int); CREATE RULE r AS DO (a; b); x",
+                 "CREATE TABLE event (begin int)|CREATE RULE r AS DO (a; b)|x");
+}
+
+static void what_cannot_be_split_is_refused(void **state)
+{
+    assert_split(*state, FLAVOR__POSTGRES, "SELECT 1;\nSELECT 'a;\n", "2: a quote is never closed");
+    assert_split(*state, FLAVOR__POSTGRES, "SELECT 1;\nSELECT (1;\nSELECT 2;",
+                 "2: a bracket or a BEGIN is never closed");
+    assert_split(*state, FLAVOR__POSTGRES, "\n\\set x 1\n", "2: a client's backslash command is not SQL; take it out");
+    assert_split(*state, FLAVOR__POSTGRES, "/* x", "1: a comment is never closed");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        ARENA_TEST(semicolons_in_quotes_and_comments_end_nothing),
+        ARENA_TEST(routine_bodies_stay_whole),
+        ARENA_TEST(what_cannot_be_split_is_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
