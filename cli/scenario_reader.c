@@ -202,7 +202,8 @@ static bool add_scenario(struct scenarios *scenarios, const char *name, const ch
         return false;
     if (!*scenario->name) {
         g_autofree char *file = g_path_get_basename(name);
-        scenario->name = arena_strndup(arena, file, strcspn(file + 1, ".") + 1);
+        const char *suffix = strrchr(file, '.');
+        scenario->name = arena_strndup(arena, file, suffix && suffix > file ? (size_t)(suffix - file) : strlen(file));
     }
     if (scenario->n_nodes == 0) {
         ARENA_PUSH(arena, scenario, nodes, MESSAGE_NEW(arena, node_spec));
