@@ -52,10 +52,10 @@ struct layout {
 static void judge_error(struct inquiry *inquiry, const Side *side, struct settings settings, struct layout layout,
                         const struct sent *sent)
 {
-    if (sent->failed < layout.before || sent->failed > layout.query)
+    if (sent->blamed < layout.before || sent->blamed > layout.query)
         return;
     const Statement *statement =
-        sent->failed == layout.query ? side->query : side->before[sent->failed - layout.before];
+        sent->blamed == layout.query ? side->query : side->before[sent->blamed - layout.before];
     bool proven_valid = inquiry->valid && strcmp(statement->sql, inquiry->comparison->sides[0]->query->sql) == 0;
     session_judge_error(inquiry->session, &(struct blame){inquiry->operation, statement, settings, proven_valid}, sent);
 }

@@ -40,6 +40,7 @@ struct crew {
     int64_t began;  /* when the step's clock started; 0 while the first epoch is being made */
     bool finishing; /* no step will run before this one has ended */
     bool ended;
+    size_t n_threads; /* of workers, that have not ended */
     uint64_t turns_asked, turns_done;
 };
 
@@ -191,6 +192,10 @@ static void *work(void *argument)
     }
     runner_end_action(worker->runner);
     session_leave_transaction(runner_session(worker->runner));
+    pthread_mutex_lock(&crew->lock);
+    crew->n_threads--;
+    pthread_cond_broadcast(&crew->changed);
+    pthread_mutex_unlock(&crew->lock);
     return NULL;
 }
 
@@ -253,15 +258,20 @@ static bool run_round(struct crew *crew)
     for (size_t i = 0; i < crew->n_workers; i++) {
         struct worker *worker = &crew->workers[i];
         worker->state = epochs_reached(crew->epochs, worker->plan->group->node) ? WORKING : EXCUSED;
-        if (worker->state == WORKING)
+        if (worker->state == WORKING) {
             worker->thread = thread_start(work, worker);
+            crew->n_threads++;
+        }
     }
     while (!round_is_done(crew))
         cond_wait_until(&crew->changed, &crew->lock, in_ms(POLL_MS));
     crew->round_over = true;
-    crew->execution->winding_down = time_is_up(crew) || stuck_for_good(crew);
-    bool goes_on = !step_is_done(crew);
     pthread_cond_broadcast(&crew->changed);
+    while (crew->n_threads) {
+        crew->execution->winding_down = time_is_up(crew) || stuck_for_good(crew);
+        cond_wait_until(&crew->changed, &crew->lock, in_ms(POLL_MS));
+    }
+    bool goes_on = !step_is_done(crew);
     pthread_mutex_unlock(&crew->lock);
 
     for (size_t i = 0; i < crew->n_workers; i++)

@@ -100,7 +100,6 @@ static void run_script(const struct epochs *epochs, const struct place *place, s
         }
         operation->action = action;
         operation->epoch = epochs->number;
-        operation->opens_action = i == 0;
         runner_run(place->runner, operation, 0);
     }
     runner_end_action(place->runner);

@@ -174,22 +174,35 @@ static void watch_over(struct monitor *monitor, struct session *session, struct 
     pthread_mutex_lock(&session->lock);
     struct node *node = session->node;
     int backend = 0;
+    bool stopped = false;
     const char *reason = NULL;
     if (session->flight.sql && execution_halted(execution))
         db_abort(session->db);
     else if (session->flight.sql)
         reason = examine(monitor, session, overdue);
+    else if (session->db && node_state(node) == NODE_STOPPING)
+        db_abort(session->db); /* a smart shutdown waits for clients to leave */
     if (reason) {
         arena = arena_new();
         hang = finding_new(arena, FINDING_KIND__HANG, "statement", node_name(node), "%s", reason);
         flight_describe(&session->flight, hang, arena);
+        stopped = process_sample(db_process_id(session->db)).state == 'T';
         backend = execution->phrases->flavor == FLAVOR__POSTGRES ? db_process_id(session->db) : 0;
     }
     pthread_mutex_unlock(&session->lock);
     if (hang) {
         hang_add_evidence(hang, node, backend, arena);
+        if (stopped)
+            hang->n_frames = 0; /* where a signal caught it says nothing */
         hang_report(execution->recorder, hang);
     }
+}
+
+static gboolean is_down(void *node, void *db, void *unused)
+{
+    (void)db;
+    (void)unused;
+    return node_state(node) != NODE_RUNNING;
 }
 
 /* False once the monitor is to stop. */
@@ -215,6 +228,7 @@ static void *run(void *argument)
     while (await_tick(monitor)) {
         bool stats_due = g_get_monotonic_time() >= next_stats;
         g_hash_table_remove_all(monitor->silent_nodes);
+        g_hash_table_foreach_remove(monitor->lookouts.by_node, is_down, NULL);
         struct session *session;
         for (guint i = 0; (session = execution_session(execution, i)); i++) {
             if (i == monitor->overdue->len)

@@ -301,6 +301,8 @@ static void *dispatch(void *argument)
             await_lane(lane_at(replayer, j), operation->started, lane_at(replayer, j) == lane);
         if (!execution_halted(replayer->execution))
             follow_epoch(replayer, operation, i ? recorded->operations[i - 1] : NULL);
+        if (operation->step) /* which may wait for clients to leave */
+            g_hash_table_remove_all(replayer->lookouts.by_node);
         hand_over(lane, operation);
     }
     gather(replayer);

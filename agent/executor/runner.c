@@ -64,11 +64,13 @@ bool runner_connect(struct runner *runner)
     struct session *session = runner->session;
     struct execution *execution = runner->execution;
     bool sound = session_connected(session) && cluster_node(execution->cluster, session->place) == session->node;
-    if (sound && node_disturbances(session->node) != session->disturbances &&
-        node_state(session->node) == NODE_RUNNING) {
+    if (sound && node_disturbances(session->node) != session->disturbances) {
+        if (node_state(session->node) == NODE_PAUSED)
+            return false;
         /* A restart between two actions must not cost the second. */
         session->disturbances = node_disturbances(session->node);
-        sound = db_stream(session->db, "SELECT 1", execution_ms(execution, 1000), NULL)->status <= DB_REFUSED;
+        sound = node_state(session->node) == NODE_RUNNING &&
+                db_stream(session->db, "SELECT 1", execution_ms(execution, 1000), NULL)->status <= DB_REFUSED;
     }
     if (!sound) {
         runner->lost = runner->lost ? runner->lost : session->node;
@@ -157,10 +159,6 @@ static bool may_run(struct runner *runner, const Operation *operation)
     for (size_t i = 0; i < operation->n_needs; i++)
         if (!transaction_sees(transaction, owned, operation->needs[i]))
             return false;
-    /* A recorded retry, whose first attempt has succeeded this time. */
-    if (runner->execution->replaying && !runner->session->housekeeping && operation->n_makes && !operation->n_drops &&
-        owned_is_name(operation->makes[0]) && transaction_sees(transaction, owned, operation->makes[0]))
-        return false;
     if (operation->control == CONTROL__COMMIT_PREPARED || operation->control == CONTROL__ROLLBACK_PREPARED)
         return transaction->prepare;
     return !operation->watched || watch_admit(runner->session->watch, operation);

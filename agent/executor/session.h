@@ -17,7 +17,7 @@ struct flight {
 /* The last statement whose answer was lost. */
 struct loss {
     const struct node *node;
-    uint32_t disturbances; /* of the node, when the connection was made */
+    uint32_t disturbances; /* of the node, at that time */
     uint64_t session_id;
     Finding *details; /* its sequence number, text and features; NULL if there was none */
     struct arena *arena;
@@ -69,7 +69,8 @@ struct sent {
     const struct db_result *answer; /* lives until the session's next statement or connection */
     const char *result;             /* "ok", an error code or "unknown"; never freed */
     const struct error_rule *rule;  /* NULL if every line succeeded */
-    size_t failed;                  /* the line that did not */
+    size_t failed;                  /* the line that did not, and the first that took no effect */
+    size_t blamed;                  /* the line that the error is put down to */
     uint64_t matched;               /* by the chief */
 };
 

@@ -50,26 +50,25 @@ static struct sent exchange(struct session *session, const struct batch *batch, 
         batch->keep_rows ? db_query(session->db, sql, 0) : db_stream(session->db, sql, 0, &reader);
     if (batch->keep_rows)
         matched[batch->chief] = answer->matched;
-    struct sent sent = {answer, "ok", NULL, batch->lines.n_items, matched[batch->chief]};
+    struct sent sent = {answer, "ok", NULL, batch->lines.n_items, batch->lines.n_items, matched[batch->chief]};
     if (answer->status == DB_OK)
         return sent;
 
     sent.result = answer->status == DB_REFUSED && *answer->code ? g_intern_string(answer->code) : "unknown";
     sent.failed = MIN(answer->completed, batch->lines.n_items - 1);
     sent.rule = error_rule_for(db_flavor(session->db), answer, batch->lines.items[sent.failed].sql);
+    /* PostgreSQL parses all of a batch before it runs any, and holds back its answers until the last. */
+    bool unparsed = sent.rule->class == ERROR_INVALID && sent.failed == 0;
+    sent.blamed = unparsed || answer->status != DB_REFUSED ? MAX(sent.failed, batch->chief) : sent.failed;
     return sent;
 }
 
-/* The server holds back a batch's answers until the last, so its time and a lost answer are put down to the chief. */
 static void account(struct session *session, const struct batch *batch, const struct sent *sent,
                     const uint64_t *matched, uint64_t microseconds)
 {
     const Operation *operation = batch->operation;
-    bool lost = !db_alive(session->db);
-    /* PostgreSQL parses all of a batch before it runs any. */
-    bool unparsed = sent->rule && sent->rule->class == ERROR_INVALID && sent->failed == 0;
-    size_t first = unparsed ? batch->chief : 0;
-    size_t last = lost || unparsed ? MAX(sent->failed, batch->chief) : MIN(sent->failed, batch->lines.n_items - 1);
+    size_t first = sent->blamed != sent->failed && db_alive(session->db) ? sent->blamed : 0;
+    size_t last = MIN(sent->blamed, batch->lines.n_items - 1);
     for (size_t i = first; i <= last; i++) {
         const struct line *line = &batch->lines.items[i];
         struct logged_statement logged = {
