@@ -66,17 +66,9 @@ void scenario_visit_steps(const Scenario *scenario, void (*visit)(Step *step, vo
     visit_steps(scenario->steps, scenario->n_steps, visit, data);
 }
 
-/* In place, so that the word keeps its origin. */
 static void lower(char *word)
 {
-    for (; *word; word++)
-        *word = g_ascii_tolower(*word);
-}
-
-static void lower_all(char *const *words, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        lower(words[i]);
+    words_lower(&word, 1);
 }
 
 static void lower_settings(Setting *const *settings, size_t count)
@@ -93,7 +85,7 @@ static void lower_weights(Weight *const *weights, size_t count)
 
 static void lower_step(Step *step, void *data G_GNUC_UNUSED)
 {
-    lower_all(step->check, step->n_check);
+    words_lower(step->check, step->n_check);
     if (words_equal(step->catch_up, "all"))
         lower(step->catch_up);
     if (step->workload)
@@ -118,12 +110,12 @@ static void lower_fixed_words(Scenario *scenario)
     for (size_t i = 0; i < scenario->n_actions; i++)
         lower(scenario->actions[i]->name);
     if (scenario->shape) {
-        lower_all(scenario->shape->focus, scenario->shape->n_focus);
-        lower_all(scenario->shape->without, scenario->shape->n_without);
+        words_lower(scenario->shape->focus, scenario->shape->n_focus);
+        words_lower(scenario->shape->without, scenario->shape->n_without);
     }
     Variables *variables = scenario->variables;
     if (variables) {
-        lower_all(variables->remove, variables->n_remove);
+        words_lower(variables->remove, variables->n_remove);
         lower_weights(variables->weights, variables->n_weights);
         for (size_t i = 0; i < variables->n_extend; i++)
             lower(variables->extend[i]->name);

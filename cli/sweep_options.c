@@ -179,12 +179,19 @@ static bool read_keep(const char *text, SweepRequest *request, struct error *err
            suggest_refuse(err, "--keep", text, words, G_N_ELEMENTS(words));
 }
 
+static bool check_features(char *const *names, size_t count, struct error *err)
+{
+    words_lower(names, count);
+    return features_validate(names, count, err);
+}
+
 static bool check_rules(const Rules *rules, struct error *err)
 {
     g_autoptr(RuleSet) set = rule_set_new(rules, err);
     bool ok = set != NULL;
     for (size_t i = 0; ok && i < rules->n_rules; i++)
-        ok = features_validate(rules->rules[i]->mute, rules->rules[i]->n_mute, err);
+        ok = check_features(rules->rules[i]->mute, rules->rules[i]->n_mute, err) &&
+             check_features(rules->rules[i]->features, rules->rules[i]->n_features, err);
     return ok;
 }
 
@@ -232,14 +239,13 @@ static bool read_features(const char *option, char *const *lists, char ***names,
                           struct invocation *call)
 {
     for (; lists && *lists; lists++) {
-        g_autofree char *lowered = g_ascii_strdown(*lists, -1);
-        g_auto(GStrv) words = g_strsplit(lowered, ",", -1);
+        g_auto(GStrv) words = g_strsplit(*lists, ",", -1);
         for (char **word = words; *word; word++) {
             *names = arena_grow(call->arena, (void *)*names, (*n_names + 1) * sizeof **names);
             (*names)[(*n_names)++] = arena_strdup(call->arena, g_strstrip(*word));
         }
     }
-    return features_validate(*names, *n_names, call->err) || error_wrap(call->err, "%s", option);
+    return check_features(*names, *n_names, call->err) || error_wrap(call->err, "%s", option);
 }
 
 static bool read_overrides(const struct sweep_options *options, struct overrides *overrides, struct invocation *call)

@@ -129,20 +129,21 @@ struct rule_set *rule_set_new(const Rules *rules, struct error *err)
         error_set(err, "the rules have format %u, and this Squall reads up to %d", rules->format, RULES_FORMAT);
         return NULL;
     }
-    g_autoptr(RuleSet) set = g_new(struct rule_set, 1);
-    *set = (struct rule_set){rules, g_ptr_array_new_with_free_func(free_pattern)};
+    g_autoptr(GPtrArray) patterns = g_ptr_array_new_with_free_func(free_pattern);
     for (size_t i = 0; i < rules->n_rules; i++) {
         const Rule *rule = rules->rules[i];
         if (!check_rule(rule, err))
             return NULL;
         g_autoptr(GError) cause = NULL;
-        g_ptr_array_add(set->patterns, *rule->pattern ? g_regex_new(rule->pattern, G_REGEX_RAW, 0, &cause) : NULL);
+        g_ptr_array_add(patterns, *rule->pattern ? g_regex_new(rule->pattern, G_REGEX_RAW, 0, &cause) : NULL);
         if (cause) {
             error_about(err, rule->pattern, "%s", cause->message);
             return NULL;
         }
     }
-    return g_steal_pointer(&set);
+    struct rule_set *set = g_new(struct rule_set, 1);
+    *set = (struct rule_set){rules, g_steal_pointer(&patterns)};
+    return set;
 }
 
 void rule_set_free(struct rule_set *set)

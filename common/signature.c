@@ -15,23 +15,23 @@ static const char *const patterns[N_PATTERNS] = {
     [VARYING] = "(?<![\\w/])\\.{0,2}/[^\\s,;:)]+|(?<![\\w$#./-])[\\w$#./-]*\\d([\\w$#./-]*\\w)?|\\b[A-F]+/[A-F]+\\b",
     [REPEATS] = "_([\\s,.:]*_)+(?!\\w)",
     /* PostgreSQL's, the C library's, and InnoDB's in MariaDB and in MySQL. */
-    [ASSERTION] = "(?|TRAP: (?:failed )?\\w+\\(\"(.*?)\"\\)?, File|Assertion [`'](.*)' failed|Failing assertion: (.+)"
-                  "|Assertion failure: [\\w.]+:\\d+:(\\S.*?)(?: thread \\d+)?$"
-                  "|Assertion failure:? (?:in (?:thread \\w+ in )?file )?(?:\\S*/)?([\\w.]+))",
+    [ASSERTION] = ("(?|TRAP: (?:failed )?\\w+\\(\"(.*?)\"\\)?, File|Assertion [`'](.*)' failed|Failing assertion: (.+)"
+                   "|Assertion failure: [\\w.]+:\\d+:(\\S.*?)(?: thread \\d+)?$"
+                   "|Assertion failure:? (?:in (?:thread \\w+ in )?file )?(?:\\S*/)?([\\w.]+))"),
     [PANIC] = "(?:PANIC:|\\[FATAL\\](?: InnoDB:)?)\\s*(.+)",
     [TOOL_REPORT] = "(?|(\\w+Sanitizer: [A-Za-z-]+)|(runtime error: [a-z -]*[a-z]))",
     /* Template and call arguments, offsets, and the compiler's clones of a function. */
     [DECORATION] = "\\(anonymous namespace\\)::|(<(?:[^<>]++|(?1))*>)|\\[abi:\\w+\\]|(?:\\(|[.+@]| \\[).*",
     /* Frames above the fault: signal handlers, and all that reports an error and aborts. */
     [DYING] =
-        "^(_*(GI_)?_*(abort|raise|kill|gsignal|pthread_kill\\w*|assert_\\w+|restore_rt|libc_message\\w*|"
-        "stack_chk_fail|fortify_fail|chk_fail|kernel_rt_sigreturn)|malloc_printerr|ExceptionalCondition|errfinish|"
-        "elog_finish|pg_re_throw|my_(print_stacktrace|write_core|abort|server_abort)|(handle|print)_fatal_signal|"
-        "ut_dbg_assertion_failed|ib::(fatal|logger)\\w*::.*|_*(asan|ubsan|tsan|msan|sanitizer)(_|::).*|"
-        "std::terminate|__cxa_(re)?throw)$",
+        ("^(_*(GI_)?_*(abort|raise|kill|gsignal|pthread_kill\\w*|assert_\\w+|restore_rt|libc_message\\w*|"
+         "stack_chk_fail|fortify_fail|chk_fail|kernel_rt_sigreturn)|malloc_printerr|ExceptionalCondition|errfinish|"
+         "elog_finish|pg_re_throw|my_(print_stacktrace|write_core|abort|server_abort)|(handle|print)_fatal_signal|"
+         "ut_dbg_assertion_failed|ib::(fatal|logger)\\w*::.*|_*(asan|ubsan|tsan|msan|sanitizer)(_|::).*|"
+         "std::terminate|__cxa_(re)?throw)$"),
     /* Frames that faulted on what their caller gave them. */
-    [LIBRARY] = "^(__\\w+|std::.*|_int_\\w+|(mem|str)(cpy|ncpy|move|set|cmp|ncmp|len|nlen|chr|coll)|c?free|[mc]alloc|"
-                "realloc|operator (new|delete).*)$",
+    [LIBRARY] = ("^(__\\w+|std::.*|_int_\\w+|(mem|str)(cpy|ncpy|move|set|cmp|ncmp|len|nlen|chr|coll)|c?free|[mc]alloc|"
+                 "realloc|operator (new|delete).*)$"),
 };
 
 static const GRegex *regex(enum pattern which)

@@ -2,12 +2,9 @@
 
 #include <string.h>
 
-enum { LONGEST_WORD = 80, LONGEST_LIST = 16 };
+#include "common/words.h"
 
-static char folded(char c)
-{
-    return c == '-' || c == ' ' ? '_' : g_ascii_tolower(c);
-}
+enum { LONGEST_WORD = 80, LONGEST_LIST = 16 };
 
 /* Edits between two words, where a swap of neighbours is one. */
 static size_t distance(const char *a, const char *b)
@@ -18,10 +15,11 @@ static size_t distance(const char *a, const char *b)
         for (size_t j = 0; j <= length_b; j++) {
             size_t best = i + j;
             if (i > 0 && j > 0) {
-                best = edits[i - 1][j - 1] + (folded(a[i - 1]) == folded(b[j - 1]) ? 0U : 1U);
+                best = edits[i - 1][j - 1] + (letter_folded(a[i - 1]) == letter_folded(b[j - 1]) ? 0U : 1U);
                 best = MIN(best, MIN(edits[i - 1][j], edits[i][j - 1]) + 1U);
             }
-            if (i > 1 && j > 1 && folded(a[i - 1]) == folded(b[j - 2]) && folded(a[i - 2]) == folded(b[j - 1]))
+            if (i > 1 && j > 1 && letter_folded(a[i - 1]) == letter_folded(b[j - 2]) &&
+                letter_folded(a[i - 2]) == letter_folded(b[j - 1]))
                 best = MIN(best, edits[i - 2][j - 2] + 1U);
             edits[i][j] = (unsigned char)best;
         }

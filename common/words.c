@@ -2,14 +2,14 @@
 
 #include "common/suggest.h"
 
-static char folded(char c)
+int letter_folded(char c)
 {
     return c == '_' || c == ' ' ? '-' : g_ascii_tolower(c);
 }
 
 bool words_equal(const char *a, const char *b)
 {
-    while (*a && folded(*a) == folded(*b))
+    while (*a && letter_folded(*a) == letter_folded(*b))
         a++, b++;
     return !*a && !*b;
 }
@@ -31,8 +31,7 @@ static bool is_placeholder(const ProtobufCEnumValue *value)
 
 bool enum_parse(const ProtobufCEnumDescriptor *type, const char *what, const char *word, int *value, struct error *err)
 {
-    g_autofree const char **known = g_new(const char *, type->n_values);
-    size_t n_known = 0;
+    g_autoptr(GPtrArray) known = g_ptr_array_new();
     for (unsigned i = 0; i < type->n_values; i++) {
         if (is_placeholder(&type->values[i]))
             continue;
@@ -40,7 +39,14 @@ bool enum_parse(const ProtobufCEnumDescriptor *type, const char *what, const cha
             *value = type->values[i].value;
             return true;
         }
-        known[n_known++] = enum_word(type, type->values[i].value);
+        g_ptr_array_add(known, (char *)enum_word(type, type->values[i].value));
     }
-    return suggest_refuse(err, what, word, known, n_known);
+    return suggest_refuse(err, what, word, (const char *const *)known->pdata, known->len);
+}
+
+void words_lower(char *const *words, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        for (char *at = words[i]; *at; at++)
+            *at = g_ascii_tolower(*at);
 }

@@ -13,3 +13,7 @@ const char *enum_word(const ProtobufCEnumDescriptor *type, int value);
 bool enum_parse(const ProtobufCEnumDescriptor *type, const char *what, const char *word, int *value, struct error *err);
 /* Whether two words are equal but for letter case, and "-" or " " for "_". */
 bool words_equal(const char *a, const char *b);
+/* What `words_equal` compares. */
+int letter_folded(char c);
+/* To lower case, in place, so that a word that was read from a file keeps its origin. */
+void words_lower(char *const *words, size_t count);

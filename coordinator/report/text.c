@@ -81,11 +81,11 @@ static void write_line(const struct report *report, const struct failure *failur
             g_strdelimit(printable(why, report->arena), "\n", ' '));
 }
 
-static void write_table(struct table table, FILE *out)
+static void write_table(struct table table, struct arena *arena, FILE *out)
 {
     if (table.n_cells == 0)
         return;
-    g_autofree int *widths = g_new0(int, table.n_columns);
+    int *widths = ARENA_ARRAY(arena, int, table.n_columns);
     for (size_t i = 0; i < table.n_columns; i++)
         widths[i] = (int)strlen(table.headings[i]);
     for (size_t i = 0; i < table.n_cells; i++)
@@ -125,9 +125,9 @@ void write_text(const struct report *report, FILE *out)
     write_facts_text(sweep_facts(report), "  ", out);
     write_facts_text(setback_facts(report), "  ", out);
     if (report->request->stats) {
-        write_table(stats_table(report, false), out);
-        write_table(stats_table(report, true), out);
-        write_table(errors_table(report), out);
+        write_table(stats_table(report, false), report->arena, out);
+        write_table(stats_table(report, true), report->arena, out);
+        write_table(errors_table(report), report->arena, out);
     }
 }
 
