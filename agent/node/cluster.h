@@ -11,7 +11,7 @@ struct recorder;
  * seed, and may be NULL. The arguments outlive the cluster. */
 struct cluster *cluster_new(const TrialSpec *spec, const Case *replayed, const struct trial_host *host,
                             struct recorder *recorder, struct error *err);
-/* Rolls and starts every node, and links the replicas. */
+/* Rolls and starts every node, links the replicas, and runs the set-up SQL. */
 bool cluster_boot(struct cluster *cluster);
 /* Reports what has crashed, and stops the rest: cleanly unless the trial has halted. */
 void cluster_shut_down(struct cluster *cluster);
@@ -27,6 +27,8 @@ struct node *cluster_node(const struct cluster *cluster, const char *name);
 const ServerInfo *cluster_server(const struct cluster *cluster);
 /* Whether a node is a logical subscriber. */
 bool cluster_published(const struct cluster *cluster);
+/* A time limit, scaled. */
+double cluster_seconds(const struct cluster *cluster, double seconds);
 /* Every roll so far, in the order of its run index. */
 void cluster_add_rolls(struct cluster *cluster, Case *to, struct arena *arena);
 

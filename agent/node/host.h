@@ -14,7 +14,7 @@ struct trial_host {
     const char *trial_folder;    /* gets logs/, bundles, and kept/ for the cores, traces and data of a failed trial */
     const char *template_folder; /* shared by trials, also at the same time; outlives them */
 
-    char **wrapper;     /* the words before a server's command; {kept_dir} is where it may leave traces */
+    char **wrapper;     /* the words before a server's command; {trace} is a new path, kept if the trial fails */
     double time_scale;  /* multiplies every time limit; 0 is 1 */
     char **programs;    /* [INSTALL:]NAME[=PATH]: what `exec` may run, and stand-ins for an install's tools */
     char **environment; /* NAME=VALUE, for servers and tools */
@@ -28,3 +28,11 @@ struct trial_host {
 GOptionGroup *host_options(struct trial_host *host);
 /* A time limit, scaled. */
 double host_seconds(const struct trial_host *host, double seconds);
+/* The path of a program that the host has declared, as it applies to `install`; or NULL. */
+const char *host_program(const struct trial_host *host, const struct install *install, const char *name,
+                         struct arena *arena);
+/* The same, or else the install's own tool. */
+const char *host_tool(const struct trial_host *host, const struct install *install, const char *name,
+                      struct arena *arena, struct error *err);
+/* The install that `name` means, which may be empty. */
+const struct install *host_install(const struct trial_host *host, const char *name, struct error *err);

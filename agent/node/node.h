@@ -26,8 +26,9 @@ const ServerInfo *node_server(const struct node *node);
 /* Of the database `squall`, as a superuser. It stays the same across restarts. */
 const struct db_address *node_address(const struct node *node);
 const char *node_data_folder(const struct node *node);
-/* NULL with --var-fuzz off. */
+/* Empty with --var-fuzz off. */
 const struct pool *node_pool(const struct node *node);
+const Probe *node_probe(const struct node *node);
 struct history *node_history(const struct node *node);
 
 /* A promotion changes these. */
@@ -46,6 +47,8 @@ bool node_await_crash(struct node *node);
 
 /* A connection for housekeeping, which no global toggle makes read-only or times out. The caller closes it. */
 struct db *node_connect(struct node *node, struct error *err);
+/* Undoes the global toggles that refuse writes, for now. */
+bool node_make_writable(struct node *node, struct db *db, struct error *err);
 /* The last lines of its log. */
 char *node_log_tail(struct node *node, struct arena *arena);
 /* Where a running server is now. `backend` is one PostgreSQL process, or 0 for every process or thread. Returns the

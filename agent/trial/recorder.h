@@ -26,13 +26,17 @@ void finding_add(struct arena *arena, Finding *finding, const char *name, const 
 
 /* Findings carry this node's history from now on. */
 void recorder_add_history(struct recorder *recorder, struct history *history);
-/* `bundle` writes a finding's bundle, and sets its `bundle`. It is called one at a time. */
+/* `bundle` writes a finding's bundle, and sets its `bundle`. It is called one at a time. With no bundler,
+ * findings have no cap either. */
 void recorder_set_bundler(struct recorder *recorder, void (*bundle)(Finding *finding, struct arena *arena, void *data),
                           void *data);
 
 /* The trial cannot go on, as after a crash or a hang. Whoever halts it also reports why. */
 void recorder_halt(struct recorder *recorder);
-/* Halts it for a fault of the host's or Squall's: the verdict is `error`. Returns false. */
+/* Reports a finding and halts. If the trial had halted already, the finding is only a consequence, and is dropped.
+ * Returns false. */
+bool recorder_fatal(struct recorder *recorder, const Finding *finding);
+/* The same for a fault of the host's or Squall's: the verdict is `error`, and later findings are dropped. */
 bool recorder_error(struct recorder *recorder, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Too little ran for a `pass`. */
 void recorder_inconclusive(struct recorder *recorder, const char *format, ...) G_GNUC_PRINTF(2, 3);
@@ -42,3 +46,7 @@ int recorder_halt_fd(const struct recorder *recorder);
 
 /* The verdict so far, and its reason, which lives as long as the recorder. */
 Verdict recorder_verdict(struct recorder *recorder, const char **reason);
+/* Whether a finding of this kind has failed the trial. */
+bool recorder_failed_with(struct recorder *recorder, FindingKind kind);
+/* The reason given to `recorder_error`, or NULL. */
+const char *recorder_fault(struct recorder *recorder);

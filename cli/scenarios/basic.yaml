@@ -1,0 +1,15 @@
+name: basic
+description: One node under the default mix, with every check and a restart
+var_fuzz: safe
+nodes:
+  primary: {}
+workers:
+  - {count: 4, node: primary}
+  - {count: 1, node: primary, actions: toggles, rate: 130}
+steps:
+  - repeat: 2
+    steps:
+      - workload: 5s
+      - check: all
+      - restart: primary
+  - check: all

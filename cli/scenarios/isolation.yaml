@@ -1,0 +1,13 @@
+name: isolation
+description: Hot rows, mixed isolation levels and held transactions
+var_fuzz: safe
+nodes:
+  primary: {}
+workers:
+  - {count: 6, node: primary, actions: isolation}
+  - {count: 1, node: primary, actions: toggles, rate: 130}
+steps:
+  - repeat: 1
+    steps:
+      - workload: 10s
+      - check: all

@@ -1,0 +1,22 @@
+name: logical
+description: A publication and its subscriber converge
+var_fuzz: safe
+nodes:
+  primary: {}
+  subscriber: {replicates: primary, logical: true}
+workers:
+  - {count: 4, node: primary}
+  - {count: 1, node: subscriber, actions: reads}
+  - {count: 1, node: primary, actions: toggles, rate: 80}
+  - {count: 1, node: subscriber, actions: toggles, rate: 80}
+steps:
+  - repeat: 2
+    steps:
+      - workload:
+          duration: 5s
+          during:
+            - one_of:
+                - restart: subscriber
+                - restart: primary
+                - steps: [{cut: subscriber}, {sleep: 0.3s}, {mend: subscriber}]
+      - check: all

@@ -1,0 +1,13 @@
+name: queries
+description: Each query is asked again under other settings and in other words
+var_fuzz: safe
+nodes:
+  primary: {}
+workers:
+  - {count: 4, node: primary, actions: queries}
+  - {count: 1, node: primary, actions: toggles, rate: 130}
+steps:
+  - repeat: 1
+    steps:
+      - workload: 10s
+      - check: all
