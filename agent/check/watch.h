@@ -35,8 +35,17 @@ enum upset {
     UPSET_RESTORE,  /* its data was put back to an earlier point */
 };
 
-/* To be called before the node, or its successor, takes connections again. A replica's crash is ignored. */
+/* To be called before the node, or its successor, takes connections again; also for a replica's crash. */
 void watch_upset(struct watch *watch, struct node *node, enum upset upset);
+
+/* These give a finding's `excuse`, which lives as long as the watch, or NULL. */
+
+/* Whether `name` may have been `value` so far, on `node` or in any session. */
+const char *watch_setting_excuse(struct watch *watch, struct node *node, const char *name, const char *value);
+/* Why the primary may have lost acknowledged commits so far. */
+const char *watch_loss_excuse(struct watch *watch);
+/* Why a replica may differ from its source, or its applier may stop. */
+const char *watch_divergence_excuse(struct watch *watch);
 
 /* "ledger", "isolation", "structure", "replicas" and "plaintext". Ends with NULL. */
 extern const char *const watch_check_names[];
