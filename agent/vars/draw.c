@@ -146,7 +146,7 @@ static struct candidates rank_candidates(const struct pool *pool, uint64_t seed,
         const char *value = spec_draw(spec, &rng, arena);
         double number;
         if (spec->per_worker && value_number(spec->flavor, value, 1, &number))
-            value = arena_printf(arena, "%.0f", number + pool->placement.workers);
+            value = arena_printf(arena, "%.0f", number + (double)spec->per_worker * pool->placement.workers);
         if (!value_is_default(value))
             ARENA_PUSH(arena, &all, items,
                        ((struct candidate){setting_new(arena, spec->name, value), rank, spec->shared}));

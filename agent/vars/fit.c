@@ -1,6 +1,7 @@
 #include "agent/vars/fit.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "agent/vars/catalog.h"
 #include "agent/vars/probe.h"
@@ -145,14 +146,23 @@ static bool needs_can_be_met(const Constraint *rule, struct settings fixed)
     return true;
 }
 
-void fit_to_constraints(struct specs specs, const Probe *probe, struct settings fixed, bool alone, struct arena *arena)
+static bool nodes_allow(const Constraint *rule, const Scenario *scenario)
+{
+    for (size_t i = 1; i < scenario->n_nodes; i++)
+        if (rule->alone || (rule->one_build && strcmp(scenario->nodes[i]->install, scenario->nodes[0]->install) != 0))
+            return false;
+    return true;
+}
+
+void fit_to_constraints(struct specs specs, const Probe *probe, struct settings fixed, const Scenario *scenario,
+                        struct arena *arena)
 {
     const Catalog *catalog = catalog_of(probe->flavor)->file;
     for (size_t i = 0; i < catalog->n_constraints; i++) {
         const Constraint *rule = catalog->constraints[i];
         if (*rule->lower)
             keep_order(rule, specs, probe, fixed, arena);
-        if ((alone || !rule->alone) && needs_can_be_met(rule, fixed))
+        if (nodes_allow(rule, scenario) && needs_can_be_met(rule, fixed))
             continue;
         for (size_t j = 0; j < rule->n_when; j++) {
             VariableSpec **spec = specs_find(specs, rule->when[j]->name);

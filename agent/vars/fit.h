@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agent/vars/pool_parts.h"
+#include "proto/scenario.pb-c.h"
 
 bool fit_version(const VariableSpec *spec, const Probe *probe);
 /* What is left of a spec on this build, or NULL if nothing is. */
@@ -14,4 +15,5 @@ bool fit_name(const char *name, const Probe *probe, struct arena *arena, struct 
 /* These replace specs in `specs`, and may leave empty ones. */
 void fit_to_memory(struct specs specs, const Probe *probe, double bytes, struct arena *arena);
 /* Afterwards no two values, of the specs or of `fixed`, break a constraint of the catalog. */
-void fit_to_constraints(struct specs specs, const Probe *probe, struct settings fixed, bool alone, struct arena *arena);
+void fit_to_constraints(struct specs specs, const Probe *probe, struct settings fixed, const Scenario *scenario,
+                        struct arena *arena);

@@ -10,7 +10,7 @@
 #include "agent/vars/value.h"
 #include "common/suggest.h"
 
-enum { DEFAULT_MEMORY_MB = 1024 };
+enum { DEFAULT_MEMORY_MB = 1024, MAX_CONFIG = 5000 };
 
 static const Variables *variables_of(const Scenario *scenario)
 {
@@ -33,8 +33,10 @@ static const struct pool *scenario_pool(const Variables *variables, Flavor flavo
     return pool && variables->filter ? pool_filter(pool, variables->filter, arena) : pool;
 }
 
-static bool names_valid(struct settings settings, struct error *err)
+static bool config_valid(struct settings settings, struct error *err)
 {
+    if (settings.n_items > MAX_CONFIG)
+        return error_about(err, settings.items[MAX_CONFIG], "config has more than %d settings", MAX_CONFIG);
     for (size_t i = 0; i < settings.n_items; i++)
         if (!variable_name_valid(settings.items[i]->name, err))
             return false;
@@ -51,20 +53,11 @@ bool variables_validate(const Scenario *scenario, struct error *err)
             return suggest_refuse(err, "mechanism to weigh", variables->weights[i]->name, toggled, MECHANISM__STARTUP);
     }
     for (size_t i = 0; i < scenario->n_nodes; i++)
-        if (!names_valid(SETTINGS_OF(scenario->nodes[i], config), err))
+        if (!config_valid(SETTINGS_OF(scenario->nodes[i], config), err))
             return false;
     g_autoptr(Arena) arena = arena_new();
-    return names_valid(SETTINGS_OF(scenario, config), err) &&
+    return config_valid(SETTINGS_OF(scenario, config), err) &&
            (!(variables->n_remove + variables->n_extend) || scenario_pool(variables, FLAVOR__ANY_FLAVOR, arena, err));
-}
-
-static struct settings merge_plain(struct settings base, struct settings typed, struct arena *arena)
-{
-    struct settings plain = {0};
-    for (size_t i = 0; i < typed.n_items; i++)
-        ARENA_PUSH(arena, &plain, items,
-                   setting_new(arena, typed.items[i]->name, value_plain(typed.items[i]->value, arena)));
-    return settings_merge(base, plain, arena);
 }
 
 static struct specs catalog_specs(Flavor flavor)
@@ -90,10 +83,10 @@ static struct settings user_settings(const struct pool_request *request, struct 
 {
     const Scenario *scenario = request->spec->scenario;
     struct settings user =
-        merge_plain((struct settings){0}, shared_config(scenario, request->probe->flavor, arena), arena);
-    user = merge_plain(user, SETTINGS_OF(scenario, config), arena);
-    user = merge_plain(user, request->config, arena);
-    return merge_plain(user, SETTINGS_OF(request->spec, pinned), arena);
+        settings_merge_typed((struct settings){0}, shared_config(scenario, request->probe->flavor, arena), arena);
+    user = settings_merge_typed(user, SETTINGS_OF(scenario, config), arena);
+    user = settings_merge_typed(user, request->config, arena);
+    return settings_merge_typed(user, SETTINGS_OF(request->spec, pinned), arena);
 }
 
 /* Also by a flag, or by the set that holds it. */
@@ -248,7 +241,7 @@ const struct pool *pool_for_node(const struct pool_request *request, struct aren
 
     double memory = 0x1p20 * (spec->memory_mb ? spec->memory_mb : DEFAULT_MEMORY_MB);
     fit_to_memory(builder.specs, probe, memory / (double)MAX(scenario->n_nodes, 1), arena);
-    fit_to_constraints(builder.specs, probe, builder.placement.fixed, scenario->n_nodes <= 1, arena);
+    fit_to_constraints(builder.specs, probe, builder.placement.fixed, scenario, arena);
     struct pool *pool = pool_of(builder.specs, arena);
     pool->placement = builder.placement;
     add_pins(pool, user, arena);

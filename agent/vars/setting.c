@@ -81,6 +81,15 @@ struct settings settings_merge(struct settings base, struct settings over, struc
     return merged;
 }
 
+struct settings settings_merge_typed(struct settings base, struct settings typed, struct arena *arena)
+{
+    struct settings plain = {0};
+    for (size_t i = 0; i < typed.n_items; i++)
+        ARENA_PUSH(arena, &plain, items,
+                   setting_new(arena, typed.items[i]->name, value_plain(typed.items[i]->value, arena)));
+    return settings_merge(base, plain, arena);
+}
+
 const char *setting_config_line(Flavor flavor, const Setting *setting, struct arena *arena)
 {
     return vars_dialect(flavor)->config_line(setting, arena);

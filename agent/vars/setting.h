@@ -29,6 +29,8 @@ const char *settings_get(struct settings settings, const char *name);
 bool settings_share_any(struct settings settings, struct settings any);
 /* `base` with `over` laid over it: each name once. */
 struct settings settings_merge(struct settings base, struct settings over, struct arena *arena);
+/* The same for settings as a user typed them, whose values may be in SQL quotes. */
+struct settings settings_merge_typed(struct settings base, struct settings typed, struct arena *arena);
 
 /* A line of postgresql.conf or of an option file, with no newline. */
 const char *setting_config_line(Flavor flavor, const Setting *setting, struct arena *arena);

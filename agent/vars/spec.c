@@ -9,7 +9,7 @@
 #include "common/suggest.h"
 #include "common/words.h"
 
-enum { DEFAULT_WEIGHT = 10, MAX_WEIGHT = 1000000, MAX_NAME = 128 };
+enum { DEFAULT_WEIGHT = 10, MAX_WEIGHT = 1000000, MAX_NAME = 128, MAX_CHOICES = 10000 };
 static const int64_t MAX_MAGNITUDE = INT64_C(1) << 53;
 
 bool variable_name_valid(const char *name, struct error *err)
@@ -51,6 +51,8 @@ static const char *spec_fault(const VariableSpec *spec)
         return "its tier must be safe, semantics or disruptive";
     if (spec->max_version && spec->min_version > spec->max_version)
         return "its min_version is above its max_version";
+    if (spec->n_choices + spec->n_flips > MAX_CHOICES)
+        return "it has more than 10000 choices";
     if (spec->weight > MAX_WEIGHT)
         return "its weight is above 1000000";
     return spec->range ? range_fault(spec->range) : NULL;

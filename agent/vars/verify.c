@@ -72,13 +72,10 @@ static bool life_end(struct verifier *verifier, struct life *life)
     bool ok = life->cluster;
     if (ok) {
         const char *reason;
-        const char *folder =
-            arena_printf(verifier->arena, "%s/%s", verifier->host.scratch_folder, node_name(life->node));
         cluster_shut_down(life->cluster);
         if (recorder_verdict(life->recorder, &reason) == VERDICT__ERROR)
             ok = error_set(verifier->err, "%s", reason);
         cluster_free(life->cluster);
-        ok = ok && tree_remove(folder, verifier->err);
     }
     recorder_free(life->recorder);
     return ok;

@@ -16,7 +16,7 @@ static const char postgres16[] =
     "  max_wal_size: {mechanisms: [reload, startup], unit: 1048576, bounded: true, min: 4e7, max: 7e7}\n"
     "  shared_buffers: {mechanisms: startup, unit: 8192, bounded: true, min: 131072, max: 1e12}\n"
     "  statement_timeout: {mechanisms: session, unit: 1, bounded: true, min: 0, max: 1e9}\n"
-    "  wal_compression: {mechanisms: [reload, startup], words: [pglz, on, off]}\n"
+    "  wal_compression: {mechanisms: [reload, startup], words: [pglz, zstd, on, off]}\n"
     "  wal_level: {mechanisms: startup, words: [minimal, replica, logical]}\n"
     "  work_mem: {mechanisms: [session, reload, startup], unit: 1024, bounded: true, min: 65536, max: 1e12}\n";
 
@@ -75,7 +75,7 @@ static void what_the_build_lacks_leaves_the_pool(void **state)
     const struct pool *pool = node_pool(postgres16, "var_fuzz: safe", "", *state);
     assert_null(pool_find(pool, "enable_seqscan"));
     assert_null(pool_find(pool, "statement_timeout"));
-    assert_string_equal(values(pool, "wal_compression", *state), "off off on pglz");
+    assert_string_equal(values(pool, "wal_compression", *state), "off off on pglz zstd");
     assert_false(spec_has(pool_find(pool, "wal_compression"), MECHANISM__SESSION));
     assert_string_equal(values(pool, "max_wal_size", *state), "48MB 64MB");
     assert_int_equal(pool_session_pins(pool).n_items, 0);
@@ -121,6 +121,9 @@ static void replicas_rule_out_what_they_cannot_take(void **state)
     assert_null(strstr(values(pool, "default_transaction_isolation", *state), "serializable"));
     struct settings config = pool_node_config(pool, (struct settings){0}, pool_roll_node(pool, 1, *state), *state);
     assert_string_equal(settings_get(config, "max_connections"), "500");
+    assert_non_null(strstr(values(pool, "wal_compression", *state), "zstd"));
+    pool = node_pool(postgres16, "var_fuzz: safe, nodes: {a: {}, b: {install: other}}", "", *state);
+    assert_null(strstr(values(pool, "wal_compression", *state), "zstd"));
 }
 
 static void constraints_hold_against_pinned_values(void **state)
@@ -142,8 +145,8 @@ static void limits_follow_memory_and_workers(void **state)
     const struct pool *pool = node_pool(postgres16, "var_fuzz: safe, nodes: {a: {}, b: {}}, workers: [{count: 500}]",
                                         "memory_mb: 100", *state);
     assert_string_equal(values(pool, "shared_buffers", *state), "4MB 8MB 16MB");
-    assert_in_range(g_ascii_strtoull(settings_get(pool_roll_node(pool, 0, *state), "max_connections"), NULL, 10), 600,
-                    700);
+    assert_in_range(g_ascii_strtoull(settings_get(pool_roll_node(pool, 0, *state), "max_connections"), NULL, 10), 1100,
+                    1200);
 }
 
 static void pins_and_causes_follow_the_tier(void **state)

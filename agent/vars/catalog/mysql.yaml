@@ -263,8 +263,8 @@ sections:
          pin: REPEATABLE-READ}
       tx_isolation: {choices: *levels, pin: REPEATABLE-READ, unless: transaction_isolation}
       innodb_snapshot_isolation: {bool: true, pin: DEFAULT, errors: 1020}
-      innodb_lock_wait_timeout: {choices: [0, 1, 2, 50], pin: DEFAULT, errors: 1205}
-      lock_wait_timeout: {choices: [1, 2, 60], pin: DEFAULT, errors: 1205}
+      innodb_lock_wait_timeout: {choices: [0, 1, 2], pin: DEFAULT, errors: 1205}
+      lock_wait_timeout: {choices: [1, 2, 10], pin: DEFAULT, errors: 1205}
       max_execution_time: {choices: [0, 0, 0, 20, 200, 2000], pin: 0, errors: [3024, 1028, 1317]}
       max_statement_time: {choices: [0, 0, 0, 0.02, 0.2, 2], pin: 0, errors: [1969, 1028, 1317]}
       innodb_strict_mode: {choices: [on, on, off], pin: DEFAULT}

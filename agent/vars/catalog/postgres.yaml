@@ -190,8 +190,8 @@ sections:
   - common: {tier: safe, mechanisms: startup, shared: true}
     variables:
       wal_level: {choices: [minimal, replica, replica, logical]}
-      max_connections: {choices: [100, 128, 200], per_worker: true}
-      max_prepared_transactions: {choices: [16, 64], per_worker: true}
+      max_connections: {choices: [100, 128, 200], per_worker: 2}
+      max_prepared_transactions: {choices: [16, 64], per_worker: 2}
       max_locks_per_transaction: {choices: [256, 512]}
       max_worker_processes: {choices: [8, 12, 16]}
       max_wal_senders: {choices: [10, 16]}
@@ -239,6 +239,8 @@ sections:
 constraints:
   - {when: {wal_level: minimal}, needs: {max_wal_senders: 0, archive_mode: off, summarize_wal: off}, alone: true}
   - {when: {default_transaction_isolation: serializable}, alone: true}  # a standby would refuse every query
+  - {when: {wal_compression: lz4, default_toast_compression: lz4}, one_build: true}
+  - {when: {wal_compression: zstd}, one_build: true}
 
 flip_groups:
   - weight: 6
