@@ -113,6 +113,10 @@ Finding *death_finding(const struct death *death, const struct death_scene *scen
     Finding *finding = finding_new(arena, kind, "process", scene->node, "%s", message);
     if (signal && sigabbrev_np(signal))
         finding->code = arena_printf(arena, "SIG%s", sigabbrev_np(signal));
+    /* A signature masks what is quoted, and a refused setting is a failure of its own. */
+    char *setting = text_capture(message, "(?:variable|option|parameter) ['\"]-*([\\w.-]+)", arena);
+    if (kind == FINDING_KIND__START_FAILURE && setting)
+        finding->code = setting;
     finding_add(arena, finding, "log",
                 announced ? log_around(death, scene->log, arena) : server_log_tail(scene->log, arena));
     if (announced || signal)

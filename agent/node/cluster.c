@@ -221,8 +221,19 @@ void cluster_report(struct cluster *cluster)
         node_report(cluster->nodes[i]);
 }
 
+static void wind_down(struct cluster *cluster)
+{
+    for (size_t depth = cluster->n_nodes; depth-- > 0;)
+        for (size_t i = 0; i < cluster->n_nodes && !recorder_halted(cluster->recorder); i++) {
+            struct node *node = cluster->nodes[i];
+            if (node->flavor->wind_down && node->state == NODE_RUNNING && node_depth(node) == depth)
+                node->flavor->wind_down(node);
+        }
+}
+
 void cluster_shut_down(struct cluster *cluster)
 {
+    wind_down(cluster);
     for (size_t i = 0; i < cluster->n_nodes && !recorder_halted(cluster->recorder); i++)
         if (cluster->nodes[i]->life)
             node_begin_stop(cluster->nodes[i], STOP_STEP__MODE__FAST);

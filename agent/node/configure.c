@@ -128,8 +128,9 @@ static void configure(struct node *node)
     struct arena *arena = node->cluster->arena;
     struct settings config =
         pool_node_config(node->pool, node->flavor->defaults(node, arena), SETTINGS_OF(node->roll, startup), arena);
-    config = settings_merge(config, node->overrides, arena);
-    node->config = expand_all(node, settings_merge(config, SETTINGS_OF(node->cluster->spec, pinned), arena), arena);
+    config = settings_merge_typed(config, node->overrides, arena);
+    node->config =
+        expand_all(node, settings_merge_typed(config, SETTINGS_OF(node->cluster->spec, pinned), arena), arena);
 }
 
 bool node_configure_and_launch(struct node *node)
@@ -196,7 +197,7 @@ bool control_set(struct node *node, Setting *const *settings, size_t n_settings)
         if (node->state != NODE_RUNNING || !can_change_now(node, setting->name) ||
             settings_get(SETTINGS_OF(node->cluster->spec, pinned), setting->name))
             continue;
-        node->config = settings_merge(node->config, expand_all(node, one, arena), arena);
+        node->config = settings_merge_typed(node->config, expand_all(node, one, arena), arena);
         if (!apply(node, setting->name))
             return false;
     }

@@ -104,6 +104,8 @@ struct flavor {
     /* Makes a running node take a setting that has been written to its configuration. */
     bool (*apply)(struct node *node, const Setting *setting);
 
+    /* At the end of a trial, replicas first: whatever makes the stop quick. May be NULL. */
+    bool (*wind_down)(struct node *node);
     bool (*ask_to_stop)(struct node *node, StopStep__Mode mode);
     /* Frees what a dead server leaves outside its folder. May be NULL. */
     void (*clean_up)(const struct node *node);

@@ -104,6 +104,9 @@ static bool report_applier(struct node *replica, const struct progress *progress
     finding_add(arena, finding, "log", node_log_tail(replica, arena));
     if (!progress->error)
         finding_add(arena, finding, "stack", node_stacks(replica, 0, NULL, arena));
+    const char *excuse = cluster->hooks.watch ? watch_divergence_excuse(cluster->hooks.watch) : NULL;
+    if (excuse)
+        finding->excuse = (char *)excuse;
     return recorder_fatal(cluster->recorder, finding);
 }
 

@@ -7,7 +7,7 @@
 #include "agent/node/internal.h"
 #include "common/files.h"
 
-enum { OLDEST_MYSQL = 80000, OLDEST_MARIADB = 100600 };
+enum { OLDEST_MYSQL = 80000, OLDEST_MARIADB = 100600, KILL_ROUNDS = 50, KILL_LIMIT_MS = 60000 };
 
 /* The time, the thread and the level; then MySQL's code and subsystem. */
 #define LEVEL(level) "^\\d{4}-\\d\\d-\\d\\d[T ] ?\\S+ \\d+ \\[" level "\\] (?:\\[MY-\\d+\\] \\[\\w+\\] )?"
@@ -138,9 +138,9 @@ static struct settings defaults(const struct node *node, struct arena *arena)
 {
     struct settings settings =
         SETTINGS(arena, "character_set_server", "utf8mb4", "collation_server", collation(node), "default_time_zone",
-                 "+00:00", "performance_schema", "OFF", "innodb_lock_wait_timeout", "1", "lock_wait_timeout", "10",
-                 "innodb_use_native_aio", "OFF", "innodb_buffer_pool_dump_at_shutdown", "OFF",
-                 "innodb_buffer_pool_load_at_startup", "OFF", "log_bin_trust_function_creators", "ON",
+                 "+00:00", "performance_schema", "OFF", "event_scheduler", "OFF", "innodb_lock_wait_timeout", "1",
+                 "lock_wait_timeout", "10", "innodb_use_native_aio", "OFF", "innodb_buffer_pool_dump_at_shutdown",
+                 "OFF", "innodb_buffer_pool_load_at_startup", "OFF", "log_bin_trust_function_creators", "ON",
                  redo_size_name(node), "32M");
     settings_add(&settings, arena, "max_connections", "%u", MAX(151, 2 * node->cluster->demands.workers + 30));
     if (!node->server->mariadb) {
@@ -237,17 +237,37 @@ static void clean_up(const struct node *node)
     remove(lock);
 }
 
+/* A session may end by itself just before its KILL. */
+static bool end_sessions(struct node *node)
+{
+    for (int round = 0; round < KILL_ROUNDS; round++) {
+        const struct db_result *sessions = node_sql(node, "SELECT id FROM information_schema.processlist WHERE user IN "
+                                                          "('root', 'replicator') AND id <> connection_id()");
+        if (!sessions || sessions->n_rows == 0)
+            return sessions != NULL;
+        g_autoptr(GArray) ids = g_array_new(false, false, sizeof(uint64_t));
+        for (size_t i = 0; i < sessions->n_rows; i++)
+            g_array_append_vals(ids, &(uint64_t){g_ascii_strtoull(sessions->rows[i].cells[0], NULL, 10)}, 1);
+        for (guint i = 0; i < ids->len; i++)
+            db_terminate(node->admin, g_array_index(ids, uint64_t, i), KILL_LIMIT_MS);
+        cluster_sleep(node->cluster, (uint64_t)round);
+    }
+    return true;
+}
+
+/* The server sleeps for seconds if it has a thread left to kill. */
+static bool wind_down(struct node *node)
+{
+    g_autoptr(Arena) arena = arena_new();
+    return (!node->link_made || node_sql(node, "%s", mysql_words(node, arena, "STOP SLAVE"))) && end_sessions(node);
+}
+
 static bool empty_database(struct node *node)
 {
     g_autoptr(Arena) arena = arena_new();
-    const char *left = NULL;
-    /* A session may end by itself just before its KILL. */
-    while ((left = node_ask(node, arena,
-                            "SELECT id FROM information_schema.processlist WHERE user = 'root' AND id <> "
-                            "connection_id()")) &&
-           *left && cluster_sleep(node->cluster, 1))
-        db_terminate(node->admin, g_ascii_strtoull(left, NULL, 10), 0);
-    for (const struct db_result *prepared; left && (prepared = node_sql(node, "XA RECOVER")) && prepared->n_rows;)
+    if (!end_sessions(node))
+        return false;
+    for (const struct db_result *prepared; (prepared = node_sql(node, "XA RECOVER")) && prepared->n_rows;)
         node_sql(node, "XA ROLLBACK %s", db_quote_literal(arena, FLAVOR__MYSQL, prepared->rows[0].cells[3]));
     return node_sql(node, "DROP DATABASE " DATABASE "; %s; USE " DATABASE, create_database(node, arena));
 }
@@ -283,6 +303,7 @@ const struct flavor mysql_flavor = {
     .write_config = write_config,
     .arguments = arguments,
     .apply = apply,
+    .wind_down = wind_down,
     .ask_to_stop = ask_to_stop,
     .clean_up = clean_up,
     .empty_database = empty_database,

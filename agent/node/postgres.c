@@ -97,7 +97,7 @@ static struct settings defaults(const struct node *node, struct arena *arena)
     struct settings settings =
         SETTINGS(arena, "deadlock_timeout", "10ms", "dynamic_shared_memory_type", "mmap", "shared_buffers", "64MB",
                  "max_wal_size", "256MB", "max_locks_per_transaction", "128", "max_standby_streaming_delay", "100ms",
-                 "jit_above_cost", "-1", "log_checkpoints", "off", "timezone", "UTC", "log_timezone", "UTC");
+                 "jit_above_cost", "-1", "log_checkpoints", "off", "timezone", "GMT", "log_timezone", "GMT");
     settings_add(&settings, arena, "max_connections", "%u", MAX(100, 2 * workers + 30));
     settings_add(&settings, arena, "max_prepared_transactions", "%u", 2 * workers + 10);
     return settings;
