@@ -5,7 +5,6 @@
 #include <fts.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/sendfile.h>
 #include <unistd.h>
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FTS, fts_close)
@@ -26,16 +25,19 @@ bool folder_make(const char *path, mode_t mode, struct error *err)
     return g_mkdir_with_parents(path, (int)mode) == 0 || error_errno(err, "cannot make %s", path);
 }
 
-/* Leaves holes as holes, since preallocated logs are most of a fresh data folder. */
+/* Blocks of zeros become holes, since preallocated logs are most of a fresh data folder. */
 static bool copy_bytes(int from, int to, off_t size)
 {
+    char block[64 * 1024];
     for (off_t at = 0; (at = lseek(from, at, SEEK_DATA)) >= 0;) {
-        off_t end = lseek(from, at, SEEK_HOLE);
-        if (end < 0 || lseek(to, at, SEEK_SET) < 0)
+        ssize_t length = pread(from, block, sizeof block, at);
+        if (length <= 0)
+            return length == 0;
+        bool zeros = block[0] == 0 && memcmp(block, block + 1, (size_t)length - 1) == 0;
+        errno = ENOSPC; /* what a short write means */
+        if (!zeros && pwrite(to, block, (size_t)length, at) != length)
             return false;
-        for (ssize_t sent = 1; at < end && sent > 0;)
-            if ((sent = sendfile(to, from, &at, (size_t)(end - at))) < 0)
-                return false;
+        at += length;
     }
     return errno == ENXIO && ftruncate(to, size) == 0;
 }

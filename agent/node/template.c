@@ -12,7 +12,7 @@
 #include "common/message.h"
 
 /* Goes up when templates are made in another way. */
-enum { TEMPLATE_FORMAT = 1 };
+enum { TEMPLATE_FORMAT = 2 };
 enum { UNUSED_LIMIT_S = 7 * 24 * 3600 };
 
 /* NAME is <install>-<build>-<recipe>. NAME/ holds data/, files/, the probe and the capabilities. NAME.use is locked
