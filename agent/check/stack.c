@@ -248,7 +248,7 @@ bool stack_from_trace(const char *text, const char *maps, Finding *finding, stru
 {
     /* As backtrace_symbols() and MariaDB write a frame, and as MySQL has since 8.0.34. */
     static const char pattern[] = "^(?:.*?\\((?<name>[^+\\n]*)(?:\\+0x\\w+)?\\)|[^\\s(]+) ?\\[0x(?<address>\\w+)\\]$"
-                                  "|^ #\\d+ 0x(?<address>\\w+) (?:<unknown>|(?<name>.*?)(?: at \\S+)?)$";
+                                  "|^ #\\d+ 0x(?<address>\\w+) (?:<unknown>.*|(?<name>.*?)(?: at \\S+)?)$";
     g_autoptr(Dwfl) dwfl = read_maps(maps);
     struct stack stack = read_trace(text, pattern, dwfl, arena);
     return use_stack(finding, &stack);

@@ -18,7 +18,7 @@ static const struct log_rule log_rules[] = {
                                 "allocate memory|Out of memory|Can't create thread|error (?:number )?28\\b).*)"},
     {LOG_READY, LEVEL("(?:System|Note)") "(?!X Plugin).*: ready for connections"},
     {LOG_RECOVERING, LEVEL("(?:System|Note)") "InnoDB(?: initialization has started|: Starting crash recovery)"},
-    {LOG_DOOM, "^(?:\\S+ ){1,3}(?:- |\\[ERROR\\] )\\S+ got signal (?<signal>\\d+)"},
+    {LOG_DOOM, "^[\\w: -]+ (?:-|\\[ERROR\\]) (?<message>\\S+ got signal (?<signal>\\d+))"},
     {LOG_DOOM, LEVEL("ERROR") "(?<message>Assertion failure.*|\\[FATAL\\].*)"},
     {LOG_DOOM, "^(?:[\\d: -]+0x\\w+ +)?(?<message>InnoDB: (?:Assertion failure|Failing assertion).*)"},
     {LOG_FAULT,
