@@ -28,7 +28,7 @@ pkg_search_module(MYSQL REQUIRED IMPORTED_TARGET libmariadb mysqlclient)
 add_subdirectory(proto)
 squall_part(common USES squall_proto PkgConfig::COMMON_LIBS Threads::Threads m)
 squall_part(coordinator USES squall_common PkgConfig::COORDINATOR_LIBS)
-squall_part(agent USES squall_common PkgConfig::AGENT_LIBS PkgConfig::MYSQL)
+squall_part(agent USES squall_common PkgConfig::AGENT_LIBS PkgConfig::MYSQL -l:libstdc++.so.6) # to demangle
 squall_part(cli USES squall_coordinator squall_agent)
 
 # Each file in cli/commands is a command.

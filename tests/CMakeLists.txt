@@ -18,3 +18,6 @@ foreach(program IN LISTS programs)
   add_dependencies(unit-tests ${name})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+add_subdirectory(fuzz)
+add_subdirectory(${PROJECT_SOURCE_DIR}/examples examples)
