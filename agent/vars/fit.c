@@ -93,42 +93,36 @@ void fit_to_memory(struct specs specs, const Probe *probe, double bytes, struct 
     }
 }
 
-/* One side of an order: its spec, if the pool has one, and the numbers that it can take. */
+/* One side of an order: its spec, if the pool has one, and the value that it has when it is not rolled. */
 struct side {
     VariableSpec **spec;
-    double unit, least, greatest;
-    bool known;
+    double unit, resting;
 };
 
-static struct side side_of(const char *name, struct specs specs, const Probe *probe, struct settings fixed,
-                           struct arena *arena)
+static bool find_side(struct side *side, const char *name, struct specs specs, const Probe *probe,
+                      struct settings fixed)
 {
     const ProbedVariable *variable = probe_find(probe, name);
-    if (!variable)
-        return (struct side){0};
-    struct side side = {.spec = specs_find(specs, name), .unit = variable->unit};
-    side.known = side.spec && spec_extremes(*side.spec, side.unit, &side.least, &side.greatest, arena);
-    if (!side.known) {
-        const char *value = settings_get(fixed, name);
-        side.known = value_number(probe->flavor, value ? value : variable->value, side.unit, &side.least);
-        side.greatest = side.least;
-    }
-    return side;
+    const char *value = settings_get(fixed, name);
+    *side = (struct side){.spec = specs_find(specs, name), .unit = variable ? variable->unit : 1};
+    return variable && value_number(probe->flavor, value ? value : variable->value, side->unit, &side->resting);
 }
 
 /* Toggles come in any order, so every lower value must be at most every upper one. */
 static void keep_order(const Constraint *rule, struct specs specs, const Probe *probe, struct settings fixed,
                        struct arena *arena)
 {
-    struct side lower = side_of(rule->lower, specs, probe, fixed, arena);
-    struct side upper = side_of(rule->upper, specs, probe, fixed, arena);
-    if (!lower.known || !upper.known)
+    struct side lower;
+    struct side upper;
+    if (!find_side(&lower, rule->lower, specs, probe, fixed) || !find_side(&upper, rule->upper, specs, probe, fixed))
         return;
-    if (upper.spec)
-        *upper.spec = spec_clip(*upper.spec, upper.unit, lower.least, INFINITY, arena);
-    upper = side_of(rule->upper, specs, probe, fixed, arena);
+    double ceiling = upper.resting;
+    if (upper.spec) {
+        *upper.spec = spec_clip(*upper.spec, upper.unit, lower.resting, INFINITY, arena);
+        ceiling = fmin(ceiling, spec_least(*upper.spec, upper.unit, arena));
+    }
     if (lower.spec)
-        *lower.spec = spec_clip(*lower.spec, lower.unit, -INFINITY, upper.least, arena);
+        *lower.spec = spec_clip(*lower.spec, lower.unit, -INFINITY, ceiling, arena);
 }
 
 static bool differs(const char *value, const void *banned)

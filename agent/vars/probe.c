@@ -69,13 +69,13 @@ bool probe_accepts(const Probe *probe, const Setting *setting)
         return variable;
     double number;
     bool numeric = value_number(probe->flavor, setting->value, variable->unit, &number);
+    if (listed(setting->value, variable->refused, variable->n_refused))
+        return false;
     if (variable->bounded)
         return numeric && number >= variable->min && number <= variable->max;
     if (variable->n_words && numeric && probe->flavor == FLAVOR__MYSQL)
         return number >= 0 && number < (double)variable->n_words;
-    if (variable->n_words)
-        return listed(setting->value, variable->words, variable->n_words);
-    return !listed(setting->value, variable->refused, variable->n_refused);
+    return !variable->n_words || listed(setting->value, variable->words, variable->n_words);
 }
 
 Probe *probe_live(struct db *db, enum value_scope scope, struct arena *arena, struct error *err)

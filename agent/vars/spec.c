@@ -183,18 +183,13 @@ VariableSpec *spec_clip(const VariableSpec *spec, double unit, double low, doubl
     return clipped;
 }
 
-bool spec_extremes(const VariableSpec *spec, double unit, double *least, double *greatest, struct arena *arena)
+double spec_least(const VariableSpec *spec, double unit, struct arena *arena)
 {
-    *least = INFINITY;
-    *greatest = -INFINITY;
-    uint64_t count = spec_count(spec);
-    uint64_t stride = spec->range && count > 1 ? count - 1 : 1;
-    for (uint64_t i = 0; i < count; i += stride) {
+    double least = INFINITY;
+    for (uint64_t i = 0; i < (spec->range ? MIN(spec_count(spec), 1) : spec_count(spec)); i++) {
         double number;
-        if (value_number(FLAVOR__ANY_FLAVOR, spec_value(spec, i, arena), unit, &number)) {
-            *least = MIN(*least, number);
-            *greatest = MAX(*greatest, number);
-        }
+        if (value_number(FLAVOR__ANY_FLAVOR, spec_value(spec, i, arena), unit, &number))
+            least = MIN(least, number);
     }
-    return *least <= *greatest;
+    return least;
 }

@@ -28,6 +28,6 @@ VariableSpec *spec_keep_choices(const VariableSpec *spec, bool (*keep)(const cha
                                 const void *context, struct arena *arena);
 /* Drops the numbers outside `low` to `high`, which are as `value_number` gives them. */
 VariableSpec *spec_clip(const VariableSpec *spec, double unit, double low, double high, struct arena *arena);
-/* The least and the greatest of its numbers. False if it has none. */
-bool spec_extremes(const VariableSpec *spec, double unit, double *least, double *greatest, struct arena *arena);
+/* The least of its numbers, or infinity. */
+double spec_least(const VariableSpec *spec, double unit, struct arena *arena);
 bool spec_is_empty(const VariableSpec *spec);

@@ -20,17 +20,18 @@ static const char postgres16[] =
     "  wal_level: {mechanisms: startup, words: [minimal, replica, logical]}\n"
     "  work_mem: {mechanisms: [session, reload, startup], unit: 1024, bounded: true, min: 65536, max: 1e12}\n";
 
-static const char mysql84[] = "flavor: mysql\n"
-                              "version: 80402\n"
-                              "variables:\n"
-                              "  innodb_io_capacity: {value: 200, mechanisms: [global, startup], unit: 1}\n"
-                              "  innodb_io_capacity_max: {value: 2000, mechanisms: [global, startup], unit: 1}\n"
-                              "  master_verify_checksum: {mechanisms: [global, startup]}\n"
-                              "  optimizer_switch: {mechanisms: session}\n"
-                              "  optimizer_switch.hypergraph_optimizer: {mechanisms: session, refused: on}\n"
-                              "  optimizer_switch.mrr: {mechanisms: session}\n"
-                              "  source_verify_checksum: {mechanisms: [global, startup]}\n"
-                              "  super_read_only: {mechanisms: global}\n";
+static const char mysql84[] =
+    "flavor: mysql\n"
+    "version: 80402\n"
+    "variables:\n"
+    "  innodb_io_capacity: {value: 200, mechanisms: [global, startup], unit: 1}\n"
+    "  innodb_io_capacity_max: {value: 2000, mechanisms: [global, startup], unit: 1}\n"
+    "  master_verify_checksum: {mechanisms: [global, startup]}\n"
+    "  optimizer_switch: {mechanisms: session}\n"
+    "  optimizer_switch.hypergraph_optimizer: {mechanisms: session, words: [on, off], refused: on}\n"
+    "  optimizer_switch.mrr: {mechanisms: session}\n"
+    "  source_verify_checksum: {mechanisms: [global, startup]}\n"
+    "  super_read_only: {mechanisms: global}\n";
 
 static void *parsed(const ProtobufCMessageDescriptor *type, const char *yaml, struct arena *arena)
 {
@@ -134,6 +135,8 @@ static void constraints_hold_against_pinned_values(void **state)
     struct settings config = pool_node_config(pool, (struct settings){0}, pool_roll_node(pool, 0, *state), *state);
     assert_string_equal(settings_get(config, "max_wal_senders"), "0");
 
+    assert_string_equal(values(node_pool(mysql84, "var_fuzz: safe", "", *state), "innodb_io_capacity", *state),
+                        "100 200 2000");
     pool = node_pool(mysql84, "var_fuzz: safe", "pinned: {innodb_io_capacity_max: 500}", *state);
     assert_string_equal(values(pool, "innodb_io_capacity", *state), "100 200");
     pool = node_pool(mysql84, "var_fuzz: safe", "pinned: {innodb_io_capacity: 15000}", *state);

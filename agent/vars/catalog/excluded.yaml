@@ -2,7 +2,7 @@
 postgres:
   paths, commands and libraries:
     [archive_*, "*_command", "*_file", "*_directory", "*_path", "*_libraries", "*_tablespace", "*_tablespaces",
-     jit_provider, file_copy_method]
+     jit_provider, extension_destdir, file_copy_method]
   network and access:
     [ssl*, tcp_*, unix_socket_*, bonjour*, krb_*, gss_*, listen_addresses, port, authentication_timeout, "*_auth_delay",
      "*password*", scram_iterations, db_user_namespace, "*reserved_connections", createrole_self_grant, row_security,
@@ -48,7 +48,7 @@ mysql:
      innodb_linux_aio, innodb_use_atomic_writes, innodb_dedicated_server, innodb_page_size, innodb_undo_tablespaces,
      innodb_log_file_buffering, innodb_log_file_mmap, innodb_buffer_pool_size_*]
   what Squall's steps and checks rely on:
-    [autocommit, completion_type, server_*, gtid_*, enforce_gtid_consistency, binlog_format, "*expire_logs*",
+    [autocommit, completion_type, server_*, gtid_*, enforce_gtid_consistency, sql_log_bin, binlog_format, "*expire_logs*",
      binlog_error_action, binlog_gtid_simple_recovery, binlog_alter_two_phase, replica_*, slave_*, replicate_*,
      replication_*, rpl_*, relay_log_*, "*_info", "*_repository", "*_skip_counter", binlog_do_db, binlog_ignore_db,
      rbr_exec_mode, transaction_write_set_extraction, xa_detach_on_prepare, "*encrypt*", sql_select_limit,

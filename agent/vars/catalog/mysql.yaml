@@ -63,7 +63,7 @@ sections:
       - {name: optimizer_switch.subquery_to_derived, choices: [off, off, off, on], flips: on, weight: 5}
       - {name: optimizer_switch.hypergraph_optimizer, choices: off, flips: on, mechanisms: session, errors: 3999}
       - {name: optimizer_switch.in_to_exists, choices: on, weight: 1}  # off needs materialization: see flip_groups
-      - {name: optimizer_switch, choices: default, mechanisms: session, weight: 2}
+      - {name: optimizer_switch, choices: default, mechanisms: session, adjusted: true, weight: 2}
 
   # Search limits and work memory
   - common: {tier: safe, mechanisms: [session, global, startup], neutral: true, weight: 5}
@@ -75,11 +75,11 @@ sections:
       read_buffer_size: {choices: [8K, 128K, 1M]}
       read_rnd_buffer_size: {choices: [1, 1K, 256K, 2M]}
       mrr_buffer_size: {choices: [8K, 256K]}
-      tmp_table_size: {choices: [256K, 1M, 16M, 16M], flips: 1K, memory: 10}
+      tmp_table_size: {choices: [256K, 1M, 16M, 16M], flips: 16K, memory: 10}
       max_heap_table_size: {choices: [256K, 1M, 16M, 16M], flips: 16K, memory: 10, weight: 2}
       set_operations_buffer_size: {choices: [16K, 256K, 2M], flips: 16K, weight: 2}
       big_tables: {choices: off, flips: on, weight: 2}
-      sql_buffer_result: {choices: [off, off, off, on], flips: on, weight: 2}
+      sql_buffer_result: {choices: [off, off, off, on], flips: on, mechanisms: [session, global], weight: 2}
       internal_tmp_mem_storage_engine: {choices: [TempTable, MEMORY], flips: MEMORY}
       optimizer_search_depth: {choices: [0, 1, 2, 62, 62], flips: 1, weight: 10}
       optimizer_prune_level: {choices: [0, 1, 1, 2]}
@@ -146,12 +146,13 @@ sections:
       innodb_random_read_ahead: {bool: true}
       innodb_read_ahead_threshold: {choices: [0, 1, 56, 64]}
       innodb_redo_log_capacity: {choices: [32M, 64M, 100M], memory: 40, weight: 3}
-      innodb_log_buffer_size: {choices: [2M, 4M, 16M], weight: 3}
+      innodb_log_buffer_size: {choices: [2M, 4M, 16M], adjusted: true, weight: 3}
       innodb_log_write_ahead_size: {choices: [512, 4K], weight: 3}
       innodb_log_writer_threads: {choices: [off, off, on], weight: 3}
       innodb_log_compressed_pages: {bool: true}
       innodb_log_spin_cpu_abs_lwm: {choices: [80, 1000], weight: 2}
       innodb_log_spin_cpu_pct_hwm: {choices: [0, 50], weight: 2}
+      innodb_log_wait_for_flush_spin_hwm: {choices: [0, 400], weight: 2}
       innodb_use_fdatasync: {bool: true}
       innodb_fsync_threshold: {choices: [0, 64K, 1M], weight: 2}
       innodb_extend_and_initialize: {bool: true}
@@ -272,6 +273,7 @@ sections:
       sql_mode:
         choices: [DEFAULT, DEFAULT, DEFAULT, "", STRICT_ALL_TABLES, TRADITIONAL, "STRICT_TRANS_TABLES,NO_ZERO_DATE"]
         pin: DEFAULT
+        adjusted: true
         errors: [1048, 1264, 1265, 1292, 1364, 1365, 1366, 1406]
       group_concat_max_len: {choices: [DEFAULT, DEFAULT, 4, 100], pin: DEFAULT, errors: 1260, weight: 3}
       max_sort_length: {choices: [DEFAULT, DEFAULT, 64], pin: DEFAULT, weight: 3}
