@@ -1,17 +1,25 @@
 /* Replay and reduction of bundles, for the commands and for an agent's leases.
  *
  * Servers run in child processes under keepers of their own, so call these from a process that has one thread.
- * They use the host's installs, folders, wrapper and programs, and send nothing to its record sink. */
+ * They use the host's installs, wrapper and programs, and send nothing to its record sink. */
 #pragma once
 
 #include "common/arena.h"
 #include "common/error.h"
 #include "proto/reduce.pb-c.h"
 
+struct install;
 struct trial_host;
 
-/* Replays the bundle `times` times, each on fresh servers: its reduced case if it has one, unless `original` is set.
- * NULL if the bundle is unreadable or no replay could run. */
+/* The bundle's reduced case if it has one, unless `original` is set. */
+Case *replay_load(const char *folder, bool original, struct arena *arena, struct error *err);
+/* Refuses an install of the other flavor. */
+bool replay_fits(const Case *recorded, const struct install *install, struct error *err);
+/* Replays the case `times` times, each on fresh servers. NULL if no replay could run. */
+Replay *replay_case(const Case *recorded, const struct trial_host *host, unsigned times, struct arena *arena,
+                    struct error *err);
+
+/* Both. */
 Replay *replay_bundle(const char *folder, const struct trial_host *host, unsigned times, bool original,
                       struct arena *arena, struct error *err);
 

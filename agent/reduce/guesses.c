@@ -1,0 +1,300 @@
+/* Big leaps, which take one play each. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/executor/epochs.h"
+#include "agent/reduce/draft.h"
+#include "agent/reduce/judge.h"
+#include "agent/reduce/names.h"
+#include "agent/reduce/passes.h"
+
+enum { MOST_SUSPECTS = 3, MOST_RIVALS = 6, WHOLE_ROUNDS = 4, GUESS_PERCENT = 15, WHOLE_PERCENT = 90 };
+
+/* How much of what came before the fault a guess keeps. */
+enum depth { DEPTH_LOAD, DEPTH_DEFINITIONS, DEPTH_WRITES, DEPTH_ALL };
+
+struct guess {
+    const Case *base;
+    struct actions actions;
+    size_t fault;
+    const bool *related; /* with the sources of writes */
+    const bool *protected;
+    enum depth depth;
+    bool plain;                 /* with no roll and no server-wide toggle */
+    const struct action *rival; /* stays on its own connection, and commits only once the fault has started */
+};
+
+static bool is_housekeeping(const Operation *operation)
+{
+    return g_str_equal(operation->action, ACTION_SCHEMA) || g_str_equal(operation->action, ACTION_LOAD);
+}
+
+static bool is_wanted(const struct guess *guess, size_t index)
+{
+    const Operation *operation = guess->base->operations[index], *fault = guess->base->operations[guess->fault];
+    const Operation *opener = guess->base->operations[guess->actions.items[guess->actions.of[index]].first];
+    if (guess->protected[index])
+        return true;
+    if (operation_is_server_wide(opener))
+        return !guess->plain && g_str_equal(opener->node, fault->node);
+    if (operation->toggle)
+        return g_str_equal(operation->worker, fault->worker);
+    if (!operation->statement || operation_reads(operation))
+        return false;
+    if (guess->depth == DEPTH_ALL)
+        return true;
+    return guess->related[index] && (guess->depth == DEPTH_WRITES || is_housekeeping(operation) ||
+                                     (guess->depth == DEPTH_DEFINITIONS && (operation->n_makes || operation->n_drops)));
+}
+
+static void append(Case *draft, Operation *operation, const char *worker, struct arena *arena)
+{
+    ARENA_PUSH(arena, draft, operations, operation);
+    Operation *copy = draft_own_operation(draft, draft->n_operations - 1, arena);
+    copy->worker = (char *)worker;
+    copy->pause_ms = 0;
+}
+
+/* Appends the operations of `action` that come before the index `end`, all of them or those that are wanted. */
+static void append_action(Case *draft, const struct guess *guess, const struct action *action, size_t end, bool all,
+                          const char *worker, struct arena *arena)
+{
+    size_t start = draft->n_operations;
+    bool useful = all;
+    for (size_t i = action->first; i <= action->last && i < end; i++) {
+        Operation *operation = guess->base->operations[i];
+        if (&guess->actions.items[guess->actions.of[i]] != action)
+            continue;
+        if (operation_failed(operation) && i != guess->fault && is_housekeeping(operation))
+            continue;
+        if (all || operation_is_frame(operation) || is_wanted(guess, i)) {
+            useful |= !operation_is_frame(operation);
+            append(draft, operation, worker, arena);
+        }
+    }
+    if (!useful)
+        draft->n_operations = start;
+    else if (draft->n_operations > start)
+        draft->operations[start]->opens_action = true;
+}
+
+/* Every action that was over before the fault, in the order in which they ended. */
+static void append_history(Case *draft, const struct guess *guess, const char *worker, struct arena *arena)
+{
+    for (size_t i = 0; i < guess->fault; i++) {
+        const struct action *action = &guess->actions.items[guess->actions.of[i]];
+        bool undone = action->failed && !is_housekeeping(guess->base->operations[i]) && !guess->protected[i];
+        if (action->last == i && action != guess->rival && !undone)
+            append_action(draft, guess, action, i + 1, false, worker, arena);
+    }
+}
+
+/* Appends the rival but for its commit, which is returned. */
+static Operation *append_rival(Case *draft, const struct guess *guess, struct arena *arena)
+{
+    Operation *first = guess->base->operations[guess->rival->first];
+    Operation *last = guess->base->operations[guess->rival->last];
+    size_t start = draft->n_operations;
+    if (!operation_is_frame(first))
+        append(draft, operation_beside(first, "BEGIN", CONTROL__BEGIN, arena), first->worker, arena);
+    append_action(draft, guess, guess->rival, guess->rival->last + !operation_is_frame(last), true, first->worker,
+                  arena);
+    for (size_t i = start; i < draft->n_operations; i++)
+        draft->operations[i]->opens_action = i == start;
+    return operation_is_frame(last) ? last : operation_beside(first, "COMMIT", CONTROL__COMMIT, arena);
+}
+
+static const Case *build(const struct guess *guess, struct arena *arena)
+{
+    Operation *fault = guess->base->operations[guess->fault];
+    Case *draft = draft_copy(guess->base, arena);
+    draft->n_operations = 0;
+    draft->racing = false;
+    append_history(draft, guess, fault->worker, arena);
+    const struct action *own = &guess->actions.items[guess->actions.of[guess->fault]];
+    append_action(draft, guess, own, guess->fault, !is_housekeeping(fault), fault->worker, arena);
+    Operation *commit = guess->rival ? append_rival(draft, guess, arena) : NULL;
+    size_t at = draft->n_operations;
+    append(draft, fault, fault->worker, arena);
+    if (commit)
+        append(draft, commit, commit->worker, arena);
+    draft_renumber(draft, at, arena);
+
+    bool *all = memset(ARENA_ARRAY(arena, bool, draft->n_operations), true, draft->n_operations);
+    draft = draft_keep(draft, all, arena);
+    draft_one_node(draft, guess->base->finding->node, arena);
+    for (size_t i = 0; guess->plain && i < draft->n_rolls; i++)
+        draft->rolls[i]->n_startup = 0;
+    return draft;
+}
+
+static struct guess guess_for(const Case *base, size_t fault, struct arena *arena)
+{
+    return (struct guess){.base = base,
+                          .actions = draft_actions(base, arena),
+                          .fault = fault,
+                          .related = names_related(base, fault, true, arena),
+                          .protected = judge_protected(base, arena)};
+}
+
+static bool try_guess(struct search *search, const struct guess *guess, size_t *last_size)
+{
+    const Case *draft = build(guess, search->arena);
+    bool repeated = draft->n_operations == *last_size;
+    *last_size = draft->n_operations;
+    return search_guess(search, repeated ? NULL : draft, GUESS_PERCENT);
+}
+
+static bool try_alone(struct search *search, struct guess guess, bool plain, enum depth deepest)
+{
+    size_t size = 0;
+    guess.plain = plain;
+    for (guess.depth = DEPTH_LOAD; guess.depth <= deepest; guess.depth++)
+        if (try_guess(search, &guess, &size))
+            return true;
+    return false;
+}
+
+/* Whether the action writes to the fault's objects, and was under way at some time while the fault was. */
+static bool is_rival(const struct guess *guess, const struct action *action, const bool *related)
+{
+    Operation *const *operations = guess->base->operations;
+    const Operation *fault = operations[guess->fault], *first = operations[action->first];
+    const Operation *own = operations[guess->actions.items[guess->actions.of[guess->fault]].first];
+    uint64_t ended = operations[action->last]->ended;
+    if (g_str_equal(first->worker, fault->worker) || !first->statement || first->toggle ||
+        (ended && ended < own->started) || (fault->ended && first->started > fault->ended))
+        return false;
+    for (size_t i = action->first; i <= action->last; i++)
+        if (&guess->actions.items[guess->actions.of[i]] == action && related[i] && !operation_is_frame(operations[i]))
+            return true;
+    return false;
+}
+
+/* A race between two statements is hard to time, but holding one's transaction open is not. */
+static bool try_rivals(struct search *search, struct guess guess, bool plain, struct arena *arena)
+{
+    const bool *related = names_related(guess.base, guess.fault, false, arena);
+    guess.plain = plain;
+    guess.depth = DEPTH_WRITES;
+    unsigned tried = 0;
+    for (size_t i = guess.actions.n_items; i-- > 0 && tried < MOST_RIVALS;) {
+        guess.rival = &guess.actions.items[i];
+        if (!is_rival(&guess, guess.rival, related))
+            continue;
+        tried++;
+        if (search_guess(search, build(&guess, search->arena), GUESS_PERCENT))
+            return true;
+    }
+    return false;
+}
+
+static bool is_in_evidence(const Finding *finding, const Operation *operation)
+{
+    g_autofree char *start = g_strndup(operation->statement ? operation->statement->sql : "", 200);
+    for (size_t i = 0; *start && i < finding->n_evidence; i++)
+        if (strstr(finding->evidence[i]->value, start))
+            return true;
+    return false;
+}
+
+struct suspects {
+    struct guess items[MOST_SUSPECTS];
+    size_t count;
+};
+
+/* A crash may leave several statements without an answer. */
+static struct suspects find_suspects(const Case *base, struct arena *arena)
+{
+    struct suspects suspects = {0};
+    size_t fault = draft_fault(base);
+    if (fault < base->n_operations) {
+        if (base->operations[fault]->statement || base->operations[fault]->comparison)
+            suspects.items[suspects.count++] = guess_for(base, fault, arena);
+        return suspects;
+    }
+    for (int named = 1; named >= 0 && base->finding->kind == FINDING_KIND__CRASH; named--)
+        for (size_t i = base->n_operations; i-- > 0 && suspects.count < MOST_SUSPECTS;)
+            if (g_str_equal(base->operations[i]->result, "unknown") &&
+                is_in_evidence(base->finding, base->operations[i]) == named)
+                suspects.items[suspects.count++] = guess_for(base, i, arena);
+    return suspects;
+}
+
+static bool try_suspects(struct search *search, const Case *base)
+{
+    g_autoptr(Arena) arena = arena_new();
+    struct suspects suspects = find_suspects(base, arena);
+    for (size_t i = 0; i < suspects.count; i++)
+        if (try_alone(search, suspects.items[i], true, DEPTH_WRITES) ||
+            try_alone(search, suspects.items[i], false, DEPTH_ALL))
+            return true;
+    return suspects.count > 0 &&
+           (try_rivals(search, suspects.items[0], true, arena) || try_rivals(search, suspects.items[0], false, arena));
+}
+
+static bool try_concurrent(struct search *search, const Case *base, bool sliced, bool racing)
+{
+    struct arena *arena = search->arena;
+    Case *draft =
+        sliced ? draft_keep(base, names_related(base, draft_fault(base), true, arena), arena) : draft_copy(base, arena);
+    draft->racing = racing;
+    return search_guess(search, draft, WHOLE_PERCENT);
+}
+
+bool guess_first_draft(struct search *search)
+{
+    const Case *base = search->best;
+    if (!base->finding->reduced && try_suspects(search, base))
+        return true;
+    for (unsigned round = 0; round < WHOLE_ROUNDS && (round == 0 || search->played); round++)
+        for (int sliced = !base->finding->reduced; sliced >= 0; sliced--)
+            if (try_concurrent(search, base, sliced, base->racing) ||
+                (draft_connections(base) > 1 && try_concurrent(search, base, sliced, !base->racing)))
+                return true;
+    return false;
+}
+
+/* Whole actions in the order in which they ended, with the steps between them. */
+static const Case *build_serial(const Case *base, struct arena *arena)
+{
+    struct guess guess = {.base = base, .actions = draft_actions(base, arena), .fault = draft_fault(base)};
+    const char *worker = base->operations[MIN(guess.fault, base->n_operations - 1)]->worker;
+    Case *draft = draft_copy(base, arena);
+    draft->n_operations = 0;
+    draft->racing = false;
+    for (size_t i = 0; i < base->n_operations; i++)
+        if (guess.actions.items[guess.actions.of[i]].last == i)
+            append_action(draft, &guess, &guess.actions.items[guess.actions.of[i]], i + 1, true, worker, arena);
+    draft_renumber(draft, draft_fault(draft), arena);
+    return draft;
+}
+
+/* Housekeeping needs no connection of its own. */
+static const Case *build_merged(const Case *base, const char *from, const char *to, struct arena *arena)
+{
+    Case *draft = draft_copy(base, arena);
+    for (size_t i = 0; i < draft->n_operations; i++)
+        if (g_str_equal(draft->operations[i]->worker, from))
+            draft_own_operation(draft, i, arena)->worker = (char *)to;
+    return draft;
+}
+
+void guess_one_connection(struct search *search)
+{
+    const Case *base = search->best;
+    size_t connections = draft_connections(base);
+    if (connections < 2)
+        return;
+    const Case *serial = build_serial(base, search->arena);
+    if (search_try(search, draft_connections(serial) < connections ? serial : NULL))
+        return;
+    if (base->racing) {
+        Case *orderly = draft_copy(base, search->arena);
+        orderly->racing = false;
+        search_try(search, orderly);
+    }
+    const Operation *first = base->operations[0], *last = base->operations[base->n_operations - 1];
+    if (is_housekeeping(first) && last->statement && !g_str_equal(first->worker, last->worker))
+        search_try(search, build_merged(search->best, first->worker, last->worker, search->arena));
+}

@@ -1,0 +1,220 @@
+#include "agent/reduce/search.h"
+
+#include <string.h>
+
+#include "agent/reduce/draft.h"
+#include "agent/reduce/judge.h"
+#include "common/message.h"
+
+enum {
+    UNSTEADY_RUNS = 6,
+    MOST_NEEDED = 5,
+    MOST_PATIENCE = 16,
+    SLACK_US = 1500000, /* a draft may take this much longer than three times the best */
+    CLEAN_UP_US = 200000,
+};
+
+void search_init(struct search *search, const Case *start, struct player *player, uint64_t budget_ms)
+{
+    int64_t budget_us = (int64_t)budget_ms * 1000;
+    *search = (struct search){.best = start,
+                              .arena = arena_new(),
+                              .player = player,
+                              .deadline = g_get_monotonic_time() + budget_us - MIN(budget_us / 20, CLEAN_UP_US),
+                              .budget_us = budget_us,
+                              .needed = 1,
+                              .patience = 1,
+                              .reuse = true,
+                              .held = g_ptr_array_new_with_free_func((GDestroyNotify)arena_free)};
+}
+
+void search_clear(struct search *search)
+{
+    g_ptr_array_unref(search->held);
+    arena_free(search->arena);
+    arena_free(search->confirmed_arena);
+}
+
+bool search_is_unsteady(const struct search *search)
+{
+    return search->patience > 1 || search->needed > 1 || draft_connections(search->best) > 1 ||
+           draft_has_steps(search->best);
+}
+
+static int64_t closing_time(const struct search *search)
+{
+    return search->deadline - MIN(search->budget_us / 4, 3 * MAX(search->fresh_us, search->play_us));
+}
+
+bool search_over(const struct search *search)
+{
+    return g_get_monotonic_time() >= closing_time(search);
+}
+
+/* `draft` with the results and the finding of a take that showed its failure. */
+static const Case *as_played(const Case *draft, const Take *take, Finding *seen, struct arena *arena)
+{
+    Case *played = draft_copy(draft, arena);
+    for (size_t i = 0; i < MIN(take->n_operations, played->n_operations); i++)
+        if (!g_str_equal(played->operations[i]->result, take->operations[i]->result))
+            draft_own_operation(played, i, arena)->result = take->operations[i]->result;
+    size_t witness = judge_witness(take, seen);
+    seen->sequence = witness < take->n_operations ? played->operations[witness]->started : 0;
+    played->finding = seen;
+    return played;
+}
+
+/* NULL if the failure did not show. */
+static const Case *play(struct search *search, const Case *draft, struct terms terms, int64_t *played_us)
+{
+    Take *take = search->player->play(search->player, draft, terms, search->arena);
+    if (*take->error)
+        error_set(&search->trouble, "%s", take->error);
+    search->played |= !*take->error;
+    Finding *seen = judge_take(draft, take);
+    search->runs += !search->confirmed && !*take->error;
+    if (!seen)
+        return NULL;
+    *played_us = MAX(*played_us, (int64_t)take->played_us);
+    return as_played(draft, take, seen, search->arena);
+}
+
+static bool conclude(struct search *search, const Case *shown, int64_t played_us)
+{
+    if (!shown) {
+        arena_reset(search->arena);
+        return false;
+    }
+    g_ptr_array_add(search->held, search->arena);
+    search->arena = arena_new();
+    search->best = shown;
+    search->play_us = played_us ? played_us : search->play_us;
+    search->gains++;
+    return true;
+}
+
+bool search_guess(struct search *search, const Case *draft, unsigned percent)
+{
+    struct terms terms = {!search->reuse, search->budget_us * percent / 100, search->deadline};
+    int64_t played_us = 0;
+    const Case *shown = draft && !search_over(search) ? play(search, draft, terms, &played_us) : NULL;
+    return conclude(search, shown, played_us);
+}
+
+bool search_try(struct search *search, const Case *draft)
+{
+    struct terms terms = {!search->reuse, 3 * search->play_us + SLACK_US, closing_time(search)};
+    const Case *shown = NULL;
+    int64_t played_us = 0;
+    unsigned hits = 0;
+    for (unsigned misses = 0; draft && hits < search->needed && misses < search->patience && !search_over(search);) {
+        const Case *played = play(search, draft, terms, &played_us);
+        shown = played ? played : shown;
+        hits += played != NULL;
+        misses += played == NULL;
+    }
+    return conclude(search, hits == search->needed ? shown : NULL, played_us);
+}
+
+/* Enough misses that a draft which shows as often as the confirmed case is seldom turned down. */
+static void set_patience(struct search *search)
+{
+    unsigned missed = search->runs - search->shown;
+    search->patience = MIN(1 + (2 * search->needed * missed + search->shown - 1) / search->shown, MOST_PATIENCE);
+}
+
+static void adopt(struct search *search, const Case *shown, unsigned runs, unsigned hits)
+{
+    struct arena *arena = arena_new();
+    search->confirmed = search->best = message_copy(arena, shown);
+    arena_free(search->confirmed_arena);
+    search->confirmed_arena = arena;
+    search->confirmed_gains = search->gains;
+    search->runs = runs;
+    search->shown = hits;
+    set_patience(search);
+}
+
+static void go_back(struct search *search, bool never_shown)
+{
+    if (never_shown && search->reuse && !search_is_unsteady(search))
+        search->reuse = false; /* something that an earlier draft had left on the server made it show */
+    else
+        search->needed = MIN(search->needed + 1, (unsigned)MOST_NEEDED);
+    search->best = search->confirmed;
+    search->confirmed_gains = search->gains;
+    set_patience(search);
+}
+
+static bool is_much_rarer(const struct search *search, unsigned runs, unsigned hits)
+{
+    return search->needed < MOST_NEEDED && runs - hits > 1 && 4 * hits * search->runs < 3 * search->shown * runs;
+}
+
+bool search_confirm(struct search *search, unsigned wanted)
+{
+    bool same = search->confirmed && search->confirmed_gains == search->gains;
+    unsigned runs = same ? search->runs : 0, hits = same ? search->shown : 0;
+    const Case *shown = same ? search->confirmed : NULL;
+    unsigned extra = search_is_unsteady(search) ? UNSTEADY_RUNS : 0;
+    int64_t began = g_get_monotonic_time(), played_us = 0;
+    for (int64_t now = began; now + (runs ? search->fresh_us : 0) < search->deadline;) {
+        bool affordable = now - began < search->budget_us / (hits ? 20 : 5);
+        if (runs >= wanted && (runs >= extra || !affordable))
+            break;
+        struct terms terms = {true, search->budget_us, search->deadline};
+        const Case *played = play(search, search->best, terms, &played_us);
+        search->fresh_us = g_get_monotonic_time() - now;
+        now += search->fresh_us;
+        if (!played && now >= search->deadline)
+            break;
+        runs++;
+        hits += played != NULL;
+        shown = played ? played : shown;
+        extra = played ? extra : UNSTEADY_RUNS;
+    }
+    search->play_us = played_us ? played_us : search->play_us;
+
+    bool holds = shown && (same || !search->confirmed || !is_much_rarer(search, runs, hits));
+    if (holds)
+        adopt(search, shown, runs, hits);
+    else if (search->confirmed)
+        go_back(search, hits == 0);
+    else
+        adopt(search, search->best, runs + 1, 1); /* the play that found it is all there is */
+    arena_reset(search->arena);
+    g_ptr_array_set_size(search->held, 0);
+    return holds;
+}
+
+struct minimizer {
+    struct search *search;
+    bool *keep;
+    draft_builder *build;
+    void *data;
+};
+
+/* Says whether all of the range went. `needed` says that it is known not to go as a whole. */
+static bool take_out(const struct minimizer *job, size_t from, size_t count, bool needed)
+{
+    if (count == 0 || search_over(job->search))
+        return false;
+    if (!needed) {
+        memset(job->keep + from, false, count);
+        if (search_try(job->search, job->build(job->keep, job->data, job->search->arena)))
+            return true;
+        memset(job->keep + from, true, count);
+    }
+    if (count == 1)
+        return false;
+    size_t half = count / 2;
+    bool later_went = take_out(job, from + half, count - half, false);
+    return take_out(job, from, half, later_went && (half > 1 || job->search->patience == 1)) && later_went;
+}
+
+void search_minimize(struct search *search, size_t count, draft_builder *build, void *data)
+{
+    g_autofree bool *keep = g_new(bool, count + 1);
+    memset(keep, true, count);
+    take_out(&(struct minimizer){search, keep, build, data}, 0, count, false);
+}

@@ -1,0 +1,50 @@
+/* The search for a smaller case: it tries drafts, keeps the best, and allows for failures that show only sometimes. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "agent/reduce/stage.h"
+#include "common/error.h"
+
+struct search {
+    const Case *best;
+    struct arena *arena; /* for the next draft; `search_try` replaces it */
+    uint64_t gains;      /* how many drafts have become the best */
+
+    const Case *confirmed; /* the last best that showed on fresh servers, or NULL */
+    unsigned runs, shown;  /* its record there */
+    struct error trouble;  /* the newest reason why a draft could not be played */
+    bool played;           /* some draft could */
+
+    /* The rest is for search.c. */
+    struct player *player;
+    int64_t deadline, budget_us;
+    int64_t play_us, fresh_us; /* what the best's operations take, and what it takes with a boot */
+    uint64_t confirmed_gains;
+    unsigned needed, patience; /* a draft must show `needed` times before it has missed `patience` times */
+    bool reuse;                /* servers may play one draft after another */
+    GPtrArray *held;           /* the arenas that the best may point into */
+    struct arena *confirmed_arena;
+};
+
+/* `start` outlives the search. It counts as the best, but has not been played. */
+void search_init(struct search *search, const Case *start, struct player *player, uint64_t budget_ms);
+void search_clear(struct search *search);
+
+/* Whether only the time for a last confirmation is left. */
+bool search_over(const struct search *search);
+/* Plays `draft`, which may be NULL, and makes it the best if the failure shows. Earlier bests stay valid. */
+bool search_try(struct search *search, const Case *draft);
+/* The same, before any draft has shown the failure: one play, within a share of the budget. */
+bool search_guess(struct search *search, const Case *draft, unsigned percent);
+
+/* Plays the best on fresh servers, at least `runs` times if there is time. If it shows too seldom there, the search
+ * goes back to the confirmed case and becomes stricter, and the result is false. Earlier bests become invalid. */
+bool search_confirm(struct search *search, unsigned runs);
+/* Whether the failure has been seen to show only sometimes, or may well do. */
+bool search_is_unsteady(const struct search *search);
+
+/* Builds the draft that has the units for which `keep` is set, or returns NULL. */
+typedef const Case *draft_builder(const bool *keep, void *data, struct arena *arena);
+/* Takes out as many of `count` units as it can, in halves, and the later ones first. */
+void search_minimize(struct search *search, size_t count, draft_builder *build, void *data);
