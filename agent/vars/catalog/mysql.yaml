@@ -164,7 +164,7 @@ sections:
       innodb_fill_factor: {choices: [10, 50, 90, 100]}
       innodb_segment_reserve_factor: {choices: [1, 12.5, 40], weight: 3}
       innodb_purge_batch_size: {choices: [20, 300, 5000]}
-      innodb_purge_rseg_truncate_frequency: {choices: [1, 16, 128]}
+      innodb_purge_rseg_truncate_frequency: {choices: [1, 16, 128], adjusted: true}  # MariaDB ignores it
       innodb_max_purge_lag: {choices: [0, 0, 10000], weight: 3}
       innodb_max_purge_lag_delay: {choices: [1, 50], weight: 3}
       innodb_undo_log_truncate: {bool: true}
