@@ -1,0 +1,217 @@
+/* A private table for each writer, whose contents the ledger check follows. */
+#include "agent/workload/watched/ledger_table.h"
+
+static void *begin(struct plan *plan)
+{
+    static const int32_t spans[] = {30, 300, 3000, 12000};
+    static const uint32_t odds[] = {62, 30, 7, 1};
+    const struct workload *workload = plan->workload;
+    struct ledger_table *tables = ARENA_ARRAY(plan->keep, struct ledger_table, workload->n_workers);
+    for (size_t i = 0; plan_has(plan, FEATURE_LEDGER) && i < workload->n_workers; i++) {
+        if (workload->workers[i].read_only || g_str_equal(workload->workers[i].group->actions, "toggles"))
+            continue;
+        g_snprintf(tables[i].name, sizeof tables[i].name, "ledger_%zu", i);
+        tables[i].span = spans[rng_weighted(plan->rng, LIST_OF(odds))];
+        tables[i].n_partitions = plan_uses(plan, FEATURE_PARTITIONS, 25) ? (unsigned)rng_between(plan->rng, 2, 3) : 0;
+    }
+    return tables;
+}
+
+static void for_each_table(struct plan *plan, void (*write)(struct plan *, struct ledger_table *))
+{
+    struct ledger_table *tables = plan->state;
+    for (size_t i = 0; i < plan->workload->n_workers; i++)
+        if (*tables[i].name)
+            write(plan, &tables[i]);
+}
+
+static void create(struct plan *plan, struct ledger_table *table)
+{
+    ledger_create(plan, table);
+    if (plan_uses(plan, FEATURE_INDEXES, 50))
+        ledger_toggle_index(plan, table);
+}
+
+static void fill(struct plan *plan, struct ledger_table *table)
+{
+    ledger_fill(plan, table);
+}
+
+static void drop(struct plan *plan, struct ledger_table *table)
+{
+    drop_watched(plan, table->name);
+}
+
+static void schema(struct plan *plan)
+{
+    for_each_table(plan, create);
+}
+
+static void load(struct plan *plan)
+{
+    for_each_table(plan, fill);
+}
+
+static void teardown(struct plan *plan)
+{
+    for_each_table(plan, drop);
+}
+
+static struct ledger_table *own_table(const struct plan *plan)
+{
+    struct ledger_table *table = (struct ledger_table *)plan->state + plan->worker;
+    return *table->name ? table : NULL;
+}
+
+/* A published table takes no DDL. */
+static struct ledger_table *alterable_table(const struct plan *plan)
+{
+    return plan_has(plan, FEATURE_LEDGER_DDL) && !plan->workload->published ? own_table(plan) : NULL;
+}
+
+static bool ddl_in_transaction(struct plan *plan, unsigned percent)
+{
+    return ledger_ddl_of(plan)->transactional && alterable_table(plan) &&
+           plan_uses(plan, FEATURE_TRANSACTIONAL_DDL, percent);
+}
+
+static void write_once(struct plan *plan, struct ledger_table *table)
+{
+    if (ddl_in_transaction(plan, 2))
+        ledger_alter(plan, table);
+    else if (ddl_in_transaction(plan, 1) && plan_has(plan, FEATURE_TRUNCATE)) {
+        ledger_truncate(plan, table);
+        ledger_fill(plan, table);
+    } else
+        ledger_write(plan, table, false);
+}
+
+static void write_in_savepoint(struct plan *plan, struct ledger_table *table, int64_t number)
+{
+    const char *label = arena_printf(plan->arena, "s%d", (int)number);
+    struct ledger_layout before = table->layout;
+    plan_control(plan, CONTROL__SAVEPOINT, label);
+    write_once(plan, table);
+    if (rng_percent(plan->rng, 60)) {
+        plan_control(plan, CONTROL__ROLLBACK_TO, label);
+        table->layout = before;
+    }
+}
+
+static void finish(struct plan *plan, struct ledger_table *table, const struct ledger_layout *before)
+{
+    if (!end_transaction(plan))
+        table->layout = *before;
+}
+
+static bool write_rows(struct plan *plan)
+{
+    struct ledger_table *table = own_table(plan);
+    if (!table)
+        return false;
+    if (rng_percent(plan->rng, 60)) {
+        ledger_write(plan, table, false);
+        return true;
+    }
+    struct ledger_layout before = table->layout;
+    begin_claiming(plan, rng_percent(plan->rng, 70) ? SESSION_ISOLATION
+                                                    : (enum isolation)rng_below(plan->rng, SESSION_ISOLATION));
+    for (int64_t i = rng_between(plan->rng, 1, 4); i > 0; i--) {
+        if (plan_uses(plan, FEATURE_SAVEPOINTS, 20))
+            write_in_savepoint(plan, table, i);
+        else
+            write_once(plan, table);
+    }
+    if (rng_percent(plan->rng, 15))
+        ledger_read(plan, table, false);
+    finish(plan, table, &before);
+    return true;
+}
+
+static bool read_rows(struct plan *plan)
+{
+    const struct ledger_table *table = own_table(plan);
+    if (table)
+        ledger_read(plan, table, table->span < 100 && rng_percent(plan->rng, 50));
+    return table != NULL;
+}
+
+/* DDL meets the rows that a write has just left behind, and is audited before later writes can hide its harm. */
+static bool change(struct plan *plan, void (*write)(struct plan *, struct ledger_table *), unsigned bulk_percent)
+{
+    struct ledger_table *table = alterable_table(plan);
+    if (!table)
+        return false;
+    bool bulk = rng_percent(plan->rng, bulk_percent);
+    if (bulk)
+        ledger_write(plan, table, true);
+    write(plan, table);
+    ledger_read(plan, table, bulk || table->span < 1000);
+    return true;
+}
+
+static void maintain(struct plan *plan, struct ledger_table *table)
+{
+    ledger_ddl_of(plan)->maintain(plan, table);
+}
+
+static void recreate(struct plan *plan, struct ledger_table *table)
+{
+    struct ledger_layout before = table->layout;
+    bool at_once = ddl_in_transaction(plan, 70);
+    if (at_once)
+        begin_claiming(plan, SESSION_ISOLATION);
+    if (rng_percent(plan->rng, 60) || !plan_has(plan, FEATURE_TRUNCATE)) {
+        drop_watched(plan, table->name);
+        create(plan, table);
+        ledger_fill(plan, table);
+    }
+    if (plan_uses(plan, FEATURE_TRUNCATE, 60)) {
+        ledger_truncate(plan, table);
+        ledger_fill(plan, table);
+    }
+    if (at_once)
+        finish(plan, table, &before);
+}
+
+/* Columns that were dropped count towards a limit until the table is made anew. */
+static void alter_often(struct plan *plan, struct ledger_table *table)
+{
+    drop_watched(plan, table->name);
+    create(plan, table);
+    ledger_fill(plan, table);
+    ledger_alter_often(plan, table);
+}
+
+static bool alter_action(struct plan *plan)
+{
+    return change(plan, rng_percent(plan->rng, 1) ? alter_often : ledger_alter, 10);
+}
+
+static bool index_action(struct plan *plan)
+{
+    return plan_has(plan, FEATURE_INDEXES) && change(plan, ledger_toggle_index, 20);
+}
+
+static bool maintain_action(struct plan *plan)
+{
+    return change(plan, maintain, 50);
+}
+
+static bool recreate_action(struct plan *plan)
+{
+    return change(plan, recreate, 0);
+}
+
+static const struct action_kind actions[] = {
+    {"ledger_write", GROUP_LEDGER, 200, false, write_rows},
+    {"ledger_read", GROUP_LEDGER, 50, false, read_rows},
+    {"ledger_alter", GROUP_LEDGER, 14, false, alter_action},
+    {"ledger_index", GROUP_LEDGER, 3, false, index_action},
+    {"ledger_maintain", GROUP_LEDGER, 6, false, maintain_action},
+    {"ledger_recreate", GROUP_LEDGER, 2, false, recreate_action},
+};
+
+const struct module ledger_module = {
+    "ledger", LIST_OF(actions), .begin = begin, .schema = schema, .load = load, .teardown = teardown,
+};

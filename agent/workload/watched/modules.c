@@ -1,3 +1,0 @@
-#include "agent/workload/module.h"
-
-const struct module *const watched_modules[] = {NULL};
