@@ -10,6 +10,7 @@ enum value_scope { SERVER_VALUES, SESSION_VALUES };
 
 struct vars_dialect {
     Mechanism server_wide;
+    const char *const *no_options; /* what a config file cannot hold; ends with NULL */
     const char *(*config_line)(const Setting *setting, struct arena *arena);
     const char *(*session_sql)(const Setting *setting, struct arena *arena);
     struct toggle_sql (*server_wide_sql)(const Setting *setting, struct arena *arena);

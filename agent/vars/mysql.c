@@ -8,6 +8,24 @@
 
 #define FLAG_SET "optimizer_switch"
 
+static const char *const no_options[] = {"check_constraint_checks",
+                                         "foreign_key_checks",
+                                         "profiling",
+                                         "sql_auto_is_null",
+                                         "sql_big_selects",
+                                         "sql_buffer_result",
+                                         "sql_if_exists",
+                                         "sql_notes",
+                                         "sql_quote_show_create",
+                                         "sql_safe_updates",
+                                         "sql_select_limit",
+                                         "sql_warnings",
+                                         "time_zone",
+                                         "tx_isolation",
+                                         "tx_read_only",
+                                         "unique_checks",
+                                         NULL};
+
 /* The setting as the server knows it: a flag becomes a value of its set. */
 static Setting native(const Setting *setting, struct arena *arena)
 {
@@ -173,6 +191,7 @@ static bool may_load(const char *name G_GNUC_UNUSED, struct settings fixed, bool
 
 const struct vars_dialect mysql_vars = {
     .server_wide = MECHANISM__GLOBAL,
+    .no_options = no_options,
     .config_line = config_line,
     .session_sql = session_sql,
     .server_wide_sql = global_sql,

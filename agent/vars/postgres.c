@@ -106,6 +106,7 @@ static const char *load_sql(const char *name, struct arena *arena)
 
 const struct vars_dialect postgres_vars = {
     .server_wide = MECHANISM__RELOAD,
+    .no_options = (const char *const[]){NULL},
     .config_line = config_line,
     .session_sql = session_sql,
     .server_wide_sql = reload_sql,

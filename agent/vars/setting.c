@@ -90,9 +90,19 @@ struct settings settings_merge_typed(struct settings base, struct settings typed
     return settings_merge(base, plain, arena);
 }
 
+const char *setting_boot_sql(Flavor flavor, const Setting *setting, struct arena *arena)
+{
+    const struct vars_dialect *dialect = vars_dialect(flavor);
+    for (const char *const *name = dialect->no_options; *name; name++)
+        if (setting_names_equal(*name, setting->name))
+            return dialect->server_wide_sql(setting, arena).statements[0];
+    return NULL;
+}
+
 const char *setting_config_line(Flavor flavor, const Setting *setting, struct arena *arena)
 {
-    return vars_dialect(flavor)->config_line(setting, arena);
+    const char *sql = setting_boot_sql(flavor, setting, arena);
+    return sql ? arena_printf(arena, "# After the start: %s", sql) : vars_dialect(flavor)->config_line(setting, arena);
 }
 
 const char *setting_session_sql(Flavor flavor, const Setting *setting, struct arena *arena)

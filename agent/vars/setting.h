@@ -34,6 +34,9 @@ struct settings settings_merge_typed(struct settings base, struct settings typed
 
 /* A line of postgresql.conf or of an option file, with no newline. */
 const char *setting_config_line(Flavor flavor, const Setting *setting, struct arena *arena);
+/* A few variables, such as MySQL's foreign_key_checks, are no options: their line is a comment, and this statement sets
+ * them after each start. NULL for all others. */
+const char *setting_boot_sql(Flavor flavor, const Setting *setting, struct arena *arena);
 /* The statement that sets it for the session. */
 const char *setting_session_sql(Flavor flavor, const Setting *setting, struct arena *arena);
 
