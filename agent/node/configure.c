@@ -153,6 +153,11 @@ bool node_check_settings(struct node *node)
     if (!db)
         return !node_await_crash(node) && node_fail(node, &err);
     g_autoptr(Arena) arena = arena_new();
+    for (size_t i = 0; i < node->config.n_items; i++) {
+        const char *sql = setting_boot_sql(node->flavor->id, node->config.items[i], arena);
+        if (sql && !node_sql(node, "%s", sql))
+            return false;
+    }
     struct setting_findings wrong = history_check(node->history, node->pool, db, recorder_sequence(recorder), arena);
     for (size_t i = 0; i < wrong.n_items; i++)
         recorder_finding(recorder, wrong.items[i]);

@@ -185,7 +185,7 @@ bool node_make_pool(struct node *node, struct error *err);
 void node_roll(struct node *node);
 /* Works out its configuration, and launches it. */
 bool node_configure_and_launch(struct node *node);
-/* Compares the settings of a node that has just started with its configuration. */
+/* For a node that has just started: sets what its config file cannot, and compares its settings with its config. */
 bool node_check_settings(struct node *node);
 
 /* links.c */

@@ -10,7 +10,7 @@
 enum { OLDEST_MYSQL = 80000, OLDEST_MARIADB = 100600, KILL_ROUNDS = 50, KILL_LIMIT_MS = 60000 };
 
 /* The time, the thread and the level; then MySQL's code and subsystem. */
-#define LEVEL(level) "^\\d{4}-\\d\\d-\\d\\d[T ] ?\\S+ \\d+ \\[" level "\\] (?:\\[MY-\\d+\\] \\[\\w+\\] )?"
+#define LEVEL(level) "^\\d{4}-\\d\\d-\\d\\d[T ] ?\\S+ \\d+ \\[" level "\\] (?:\\[MY-\\d+\\] \\[\\w+\\] )?+"
 
 static const struct log_rule log_rules[] = {
     {LOG_HOST,

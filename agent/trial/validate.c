@@ -8,7 +8,7 @@
 #include "agent/workload/workload.h"
 #include "common/suggest.h"
 
-enum { NODE_LIMIT = 64, RUN_LIMIT = 1000000 };
+enum { NODE_LIMIT = 256, RUN_LIMIT = 1000000 };
 
 /* Names become folders, and a socket's path is short. */
 static const char name_pattern[] = "\\A[A-Za-z0-9][A-Za-z0-9_-]{0,23}\\z";

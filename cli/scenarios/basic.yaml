@@ -7,9 +7,9 @@ workers:
   - {count: 4, node: primary}
   - {count: 1, node: primary, actions: toggles, rate: 130}
 steps:
-  - repeat: 2
+  - repeat: 1
     steps:
-      - workload: 5s
+      - workload: 10s
       - check: all
       - restart: primary
-  - check: all
+      - check: all
