@@ -249,7 +249,7 @@ const char *comparison_run(struct session *session, const Operation *operation)
                               .operation = operation,
                               .comparison = operation->comparison,
                               .arena = session->arena,
-                              .pins = pool ? pool_session_pins(pool) : (struct settings){0},
+                              .pins = pool_session_pins(pool),
                               .result = "ok"};
     for (int snapshot = 1; snapshot <= SNAPSHOTS && inquiry.comparison->n_sides; snapshot++) {
         uint64_t mark = on_primary ? execution_calm_mark(execution) : execution->calm_at_catch_up;

@@ -119,7 +119,7 @@ static void allow_writes(struct epochs *epochs)
 {
     struct execution *execution = epochs->execution;
     const struct pool *pool = node_pool(cluster_node(execution->cluster, "primary"));
-    struct settings pins = pool ? pool_global_pins(pool) : (struct settings){0};
+    struct settings pins = pool_global_pins(pool);
     struct script script = {0};
     for (size_t i = 0; i < pins.n_items; i++) {
         Toggle *toggle = MESSAGE_NEW(epochs->arena, toggle);
@@ -205,7 +205,7 @@ void epochs_check_settings(struct execution *execution)
     for (size_t i = 0; i < cluster_size(execution->cluster) && !execution_halted(execution); i++) {
         struct node *node = cluster_node_at(execution->cluster, i);
         struct error err;
-        g_autoptr(Db) db = node_pool(node) && node_state(node) == NODE_RUNNING ? node_connect(node, &err) : NULL;
+        g_autoptr(Db) db = node_state(node) == NODE_RUNNING ? node_connect(node, &err) : NULL;
         if (!db)
             continue;
         g_autoptr(Arena) arena = arena_new();

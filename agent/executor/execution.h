@@ -37,9 +37,6 @@ struct execution {
     int64_t workload_began; /* 0 between workload steps */
 };
 
-const char *watch_setting_excuse(struct watch *watch, struct node *node, const char *name, const char *value);
-const char *watch_loss_excuse(struct watch *watch);
-
 bool execution_halted(const struct execution *execution);
 /* Returns early, with false, at a halt. */
 bool execution_sleep(const struct execution *execution, uint32_t ms);

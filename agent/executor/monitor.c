@@ -69,7 +69,7 @@ struct db *lookout_on(struct lookouts *lookouts, struct node *node)
     g_hash_table_replace(lookouts->by_node, node, db);
 
     g_autoptr(Arena) arena = arena_new();
-    struct settings pins = db && node_pool(node) ? pool_session_pins(node_pool(node)) : (struct settings){0};
+    struct settings pins = db ? pool_session_pins(node_pool(node)) : (struct settings){0};
     for (size_t i = 0; i < pins.n_items; i++)
         db_stream(db, setting_session_sql(db_flavor(db), pins.items[i], arena), limit_ms, NULL);
     return db;

@@ -100,7 +100,7 @@ static bool greet(struct session *session, struct arena *arena, struct error *er
     if (execution->phrases->greeting && !set_up(session, execution->phrases->greeting, err))
         return false;
     const struct pool *pool = node_pool(session->node);
-    struct settings pins = session->housekeeping && pool ? pool_session_pins(pool) : (struct settings){0};
+    struct settings pins = session->housekeeping ? pool_session_pins(pool) : (struct settings){0};
     for (size_t i = 0; i < pins.n_items; i++)
         if (!set_up(session, setting_session_sql(execution->phrases->flavor, pins.items[i], arena), err))
             return false;

@@ -165,7 +165,7 @@ void session_judge_error(struct session *session, const struct blame *blame, con
     }
     const struct pool *pool = node_pool(session->node);
     if (error_allowed(blame->operation, sent->rule, answer->code) ||
-        (class < ERROR_INTERNAL && pool && pool_error_cause(pool, answer->code)))
+        (class < ERROR_INTERNAL && pool_error_cause(pool, answer->code)))
         return;
 
     bool settings_broke_it = class == ERROR_INVALID && blame->proven_valid && blame->settings.n_items;
