@@ -1,6 +1,6 @@
 function(squall_warnings target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wno-format-nonliteral
-                         -Wstrict-prototypes -Wmissing-prototypes -Wvla $<$<BOOL:${SQUALL_WERROR}>:-Werror>)
+                         -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wno-missing-field-initializers $<$<BOOL:${SQUALL_WERROR}>:-Werror>)
 endfunction()
 
 # A library of every C file under `folder`. Only its users can include "folder/...", so a wrong include fails to build.

@@ -19,5 +19,6 @@ foreach(program IN LISTS programs)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
+add_subdirectory(bench)
 add_subdirectory(fuzz)
 add_subdirectory(${PROJECT_SOURCE_DIR}/examples examples)

@@ -36,6 +36,7 @@ struct plan {
     const char *action;
     struct script script;
 
+    bool running; /* the workers are */
     bool in_transaction;
     uint32_t parts, aliases; /* how many were handed out */
     char **needs;            /* for the next operation */
@@ -89,3 +90,5 @@ enum isolation { READ_UNCOMMITTED, READ_COMMITTED, REPEATABLE_READ, SERIALIZABLE
 Operation *plan_begin(struct plan *plan, enum isolation isolation);
 /* Appends COMMIT or ROLLBACK, or SAVEPOINT, ROLLBACK_TO or RELEASE with `label`. */
 Operation *plan_control(struct plan *plan, Control control, const char *label);
+/* Says what a statement does to its transaction. Does not copy `label`. */
+void plan_labelled(Operation *operation, Control control, const char *label);
