@@ -189,6 +189,8 @@ static void observe_statement(struct watch_session *session, const Operation *op
     struct transaction *transaction = &session->transaction;
     if (!transaction->open)
         begin_transaction(session, operation);
+    if (operation->watched->list && operation->watched->list->kind == LIST_ACCESS__KIND__OPEN_WINDOW)
+        session->has_window = false;
     /* A statement that is its own transaction may have happened although it failed. */
     if (result->status == DB_OK || !transaction->open) {
         struct deed deed = {.watched = message_copy(session->arena, operation->watched),
