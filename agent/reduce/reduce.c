@@ -4,6 +4,7 @@
 #include "agent/reduce/judge.h"
 #include "agent/reduce/passes.h"
 #include "agent/reduce/repro.h"
+#include "agent/reduce/tree.h"
 #include "agent/trial/trial.h"
 #include "common/bundle.h"
 #include "common/files.h"
@@ -38,6 +39,18 @@ static void add_other(Replay *replay, const Finding *finding, struct arena *aren
     ARENA_PUSH(arena, replay, others, message_copy(arena, finding));
 }
 
+/* A build that lacks what the case uses says nothing about the failure. */
+static void note_refusal(Replay *replay, const Case *played, const Take *take, struct arena *arena)
+{
+    for (size_t i = 0; i < MIN(take->n_operations, played->n_operations) && !*replay->refusal; i++) {
+        const Operation *operation = played->operations[i];
+        const char *result = take->operations[i]->result;
+        struct statements list = tree_statements(operation, arena);
+        if (list.n_items > 0 && !operation_failed(operation) && *result && !g_str_equal(result, "ok"))
+            replay->refusal = arena_printf(arena, "%.80s ended in %s", list.items[0]->sql, result);
+    }
+}
+
 static void count_take(Replay *replay, const Case *played, const Take *take, struct arena *arena)
 {
     const Finding *same = judge_take(played, take);
@@ -49,20 +62,22 @@ static void count_take(Replay *replay, const Case *played, const Take *take, str
             others = true;
         }
     }
+    if (!same && played->finding->reduced && draft_connections(played) == 1 && !draft_has_steps(played))
+        note_refusal(replay, played, take, arena);
     replay->runs += same || others || !*take->error;
     replay->shown += same != NULL;
     replay->different += !same && others;
 }
 
-Replay *replay_case(const Case *recorded, const struct trial_host *host, unsigned times, struct arena *arena,
-                    struct error *err)
+Replay *replay_case(const Case *recorded, const struct trial_host *host, unsigned times, bool until_shown,
+                    struct arena *arena, struct error *err)
 {
     if (!replay_fits(recorded, host->install, err))
         return NULL;
     Replay *replay = MESSAGE_NEW(arena, replay);
     struct player *player = stage_new(host);
     Case played = *recorded;
-    for (unsigned run = 0; run < times && (run == 0 || replay->runs > 0); run++) {
+    for (unsigned run = 0; run < times && (run == 0 || replay->runs > 0) && !(until_shown && replay->shown); run++) {
         g_autoptr(Arena) scratch = arena_new();
         Take *take = player->play(player, &played, (struct terms){true, G_MAXINT64, G_MAXINT64}, scratch);
         count_take(replay, &played, take, arena);
@@ -80,7 +95,7 @@ Replay *replay_bundle(const char *folder, const struct trial_host *host, unsigne
 {
     g_autoptr(Arena) scratch = arena_new();
     const Case *recorded = replay_load(folder, original, scratch, err);
-    return recorded ? replay_case(recorded, host, times, arena, err) : NULL;
+    return recorded ? replay_case(recorded, host, times, false, arena, err) : NULL;
 }
 
 struct output {
@@ -106,19 +121,14 @@ static void save(const struct search *search, void *data)
         file_write(arena_printf(scratch, "%s/" BUNDLE_REPRO, output->folder), reduction->repro, -1, 0644, output->err);
 }
 
-Reduction *reduce_bundle(const char *folder, const struct trial_host *host, uint64_t budget_ms, struct arena *arena,
-                         struct error *err)
+Reduction *reduce_case(const Case *recorded, const char *folder, const struct trial_host *host, uint64_t budget_ms,
+                       struct arena *arena, struct error *err)
 {
-    int64_t began = g_get_monotonic_time();
-    g_autoptr(Arena) scratch = arena_new();
-    const Case *recorded = replay_load(folder, false, scratch, err);
-    if (!recorded || !replay_fits(recorded, host->install, err))
+    if (!replay_fits(recorded, host->install, err))
         return NULL;
-    uint64_t spent_ms = (uint64_t)(g_get_monotonic_time() - began) / 1000;
-
     struct player *player = stage_new(host);
     struct search search;
-    search_init(&search, recorded, player, budget_ms - MIN(spent_ms, budget_ms));
+    search_init(&search, recorded, player, budget_ms);
     struct output output = {folder, host->install->server, arena, MESSAGE_NEW(arena, reduction), err, true};
     bool finished = shrink(&search, save, &output);
     Reduction *reduction = output.reduction;
@@ -131,4 +141,14 @@ Reduction *reduce_bundle(const char *folder, const struct trial_host *host, uint
     search_clear(&search);
     player->free(player);
     return ok ? reduction : NULL;
+}
+
+Reduction *reduce_bundle(const char *folder, const struct trial_host *host, uint64_t budget_ms, struct arena *arena,
+                         struct error *err)
+{
+    int64_t began = g_get_monotonic_time();
+    g_autoptr(Arena) scratch = arena_new();
+    const Case *recorded = replay_load(folder, false, scratch, err);
+    uint64_t spent_ms = (uint64_t)(g_get_monotonic_time() - began) / 1000;
+    return recorded ? reduce_case(recorded, folder, host, budget_ms - MIN(spent_ms, budget_ms), arena, err) : NULL;
 }

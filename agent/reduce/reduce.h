@@ -15,11 +15,11 @@ struct trial_host;
 Case *replay_load(const char *folder, bool original, struct arena *arena, struct error *err);
 /* Refuses an install of the other flavor. */
 bool replay_fits(const Case *recorded, const struct install *install, struct error *err);
-/* Replays the case `times` times, each on fresh servers. NULL if no replay could run. */
-Replay *replay_case(const Case *recorded, const struct trial_host *host, unsigned times, struct arena *arena,
-                    struct error *err);
+/* Replays the case `times` times, each on fresh servers, or only until it has shown. NULL if no replay could run. */
+Replay *replay_case(const Case *recorded, const struct trial_host *host, unsigned times, bool until_shown,
+                    struct arena *arena, struct error *err);
 
-/* Both. */
+/* Loads a bundle, and replays it `times` times. */
 Replay *replay_bundle(const char *folder, const struct trial_host *host, unsigned times, bool original,
                       struct arena *arena, struct error *err);
 
@@ -28,3 +28,6 @@ Replay *replay_bundle(const char *folder, const struct trial_host *host, unsigne
  * NULL if the bundle is unreadable or no replay could run. */
 Reduction *reduce_bundle(const char *folder, const struct trial_host *host, uint64_t budget_ms, struct arena *arena,
                          struct error *err);
+/* The same for the bundle's case, once it is loaded. */
+Reduction *reduce_case(const Case *recorded, const char *folder, const struct trial_host *host, uint64_t budget_ms,
+                       struct arena *arena, struct error *err);
