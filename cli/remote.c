@@ -55,7 +55,7 @@ void remote_interrupt_on(struct remote *remote, int descriptor)
 
 enum exit_status remote_failure(const struct remote *remote)
 {
-    return remote->failure;
+    return remote ? remote->failure : STATUS_USAGE;
 }
 
 /* The answer to `request` if it has come, or one that holds the coordinator's refusal of this peer. */

@@ -35,5 +35,5 @@ void remote_interrupt_on(struct remote *remote, int descriptor);
 const Answer *remote_ask(struct remote *remote, Request *request, struct error *err);
 /* Asks for a report or a bundle, and writes it to `out`. Returns the last answer. */
 const Answer *remote_fetch(struct remote *remote, Request *request, FILE *out, struct error *err);
-/* The exit status for the call that has just failed. */
+/* The exit status for the call that has just failed, which may be `remote_open`. */
 enum exit_status remote_failure(const struct remote *remote);

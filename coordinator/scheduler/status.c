@@ -3,7 +3,7 @@
 #include "common/words.h"
 #include "coordinator/scheduler/state.h"
 
-enum { ENDED_SHOWN = 5 };
+enum { ENDED_SHOWN = 5, TEXT_SHOWN = 1024 };
 
 static uint64_t remaining_ms(const struct scheduler *scheduler, const struct sweep *sweep, const SweepStatus *status)
 {
@@ -64,15 +64,35 @@ static const struct standing *set_aside(const struct scheduler *scheduler, const
 
 static const char *agent_state(const struct scheduler *scheduler, const struct member *agent)
 {
-    if (!member_present(scheduler, agent))
-        return "silent";
     if (agent->drained)
         return agent->leases->len ? "draining" : "drained";
+    if (!member_present(scheduler, agent))
+        return "silent";
     if (set_aside(scheduler, agent))
         return "set-aside";
     if (!agent->slots)
         return "paused";
     return agent->busy ? "working" : "idle";
+}
+
+static char *shown(const char *text, struct arena *arena)
+{
+    g_autofree char *tame = tame_text(text, TEXT_SHOWN);
+    return arena_strdup(arena, tame);
+}
+
+static HostInstall *shown_install(const HostInstall *given, struct arena *arena)
+{
+    HostInstall *install = MESSAGE_NEW(arena, host_install);
+    install->name = shown(given->name, arena);
+    install->trouble = shown(given->trouble, arena);
+    install->server = MESSAGE_NEW(arena, server_info);
+    install->server->flavor = given->server->flavor;
+    install->server->mariadb = given->server->mariadb;
+    install->server->version = given->server->version;
+    install->server->version_text = shown(given->server->version_text, arena);
+    install->server->build_id = shown(given->server->build_id, arena);
+    return install;
 }
 
 static AgentStatus *agent_status(const struct scheduler *scheduler, const struct member *agent, struct arena *arena)
@@ -87,7 +107,7 @@ static AgentStatus *agent_status(const struct scheduler *scheduler, const struct
     status->busy = agent->busy;
     status->silent_ms = scheduler->now_ms - agent->heard_ms;
     for (size_t i = 0; agent->host && i < agent->host->n_installs; i++)
-        ARENA_PUSH(arena, status, installs, message_copy(arena, agent->host->installs[i]));
+        ARENA_PUSH(arena, status, installs, shown_install(agent->host->installs[i], arena));
     return status;
 }
 
