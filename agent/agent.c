@@ -17,7 +17,7 @@
 
 enum {
     FIRST_PULSE_MS = 1000,
-    NEWS_BYTES = 2 << 20,
+    NEWS_BYTES = 512 << 10,
     NEWS_GAP_US = 2000, /* keeps within the coordinator's limit on the rate */
     HAND_BACK_US = 5 * G_USEC_PER_SEC,
     /* --exit-when-idle waits this long for a first lease, since its sweep may be submitted just after it starts. */
@@ -41,8 +41,8 @@ struct agent {
     bool connected, complained;
     uint64_t heard;
     uint64_t told_stamp; /* of the Host that the coordinator has */
-    uint32_t pulse_ms;
-    int64_t pulse_due_us, sent_us, answered_us, started_us;
+    uint32_t pulse_ms, gather_ms;
+    int64_t pulse_due_us, gather_us, sent_us, answered_us, started_us;
 
     bool worked, idle, draining, short_of_disk;
     int64_t leave_us; /* if not 0: leases are being handed back, until then */
@@ -152,6 +152,7 @@ static void obey(struct agent *agent, const Orders *orders)
     if (orders->pulse_ms) {
         agent->pulse_due_us = MIN(agent->pulse_due_us, agent->answered_us + (int64_t)orders->pulse_ms * 1000);
         agent->pulse_ms = orders->pulse_ms;
+        agent->gather_ms = orders->gather_ms;
         agent->heard = orders->newest_lease;
         agent->idle = orders->idle;
     }
@@ -253,9 +254,11 @@ static int64_t tell(struct agent *agent)
     int64_t due = agent->pulse_due_us;
     size_t room = NEWS_BYTES;
     for (guint i = 0; i < agent->leases.held->len; i++) {
-        int64_t next = holding_tell(agent->leases.held->pdata[i], news, &room, agent->turn);
+        int64_t next = holding_tell(agent->leases.held->pdata[i], agent->gather_us, news, &room, agent->turn);
         due = MIN(due, next);
     }
+    if (news->n_batches && now >= agent->gather_us)
+        agent->gather_us = now + (int64_t)agent->gather_ms * 1000;
     if (news->pulse || news->n_fits || news->n_batches || news->upload || news->download)
         send_news(agent);
     return due;
@@ -335,5 +338,6 @@ bool agent_serve(struct agent *agent, int signals, struct error *err)
     agent->news.pulse->leaving = true;
     if (agent->connected)
         send_news(agent);
-    return true;
+    return agent->draining || agent->worked || inventory_host(agent->inventory)->installs.n_items > 0 ||
+           error_set(err, "this agent has no install that works");
 }

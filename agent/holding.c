@@ -11,7 +11,6 @@
 
 enum {
     BATCH_BYTES = 256 << 10,
-    BATCH_GAP_US = 50000, /* records gather for this long */
     ANSWER_US = 3 * G_USEC_PER_SEC,
     US_PER_BYTE = 10, /* the slowest link that is not taken for a dead one */
 };
@@ -44,8 +43,6 @@ static void end(struct holding *holding, const char *trouble)
     Result *result = holding->result = spool_result(holding->spool, holding->arena);
     holding->phase = HOLDING_ENDED;
     holding->more = true;
-    if (!holding->batch.open)
-        holding->batch.due_us = 0;
     if (result->outcome || result->reduction || result->replay || *result->trouble)
         return;
     result->trouble = arena_strdup(holding->arena, trouble ? trouble : "");
@@ -189,28 +186,29 @@ static Chunk *download_request(const struct holding *holding, struct arena *aren
     return request;
 }
 
-static bool has_records(const struct holding *holding)
-{
-    return !holding->complete && (holding->more || holding->batch.open);
-}
-
 static bool has_transfer(const struct holding *holding)
 {
     return holding->wanted || holding->phase == HOLDING_FETCHING;
 }
 
-int64_t holding_tell(struct holding *holding, News *news, size_t *room, struct arena *arena)
+static int64_t records_due(const struct holding *holding, int64_t gather_us)
+{
+    if (holding->complete || (!holding->more && !holding->batch.open))
+        return INT64_MAX;
+    return holding->batch.open ? holding->batch.due_us : holding->result ? 0 : gather_us;
+}
+
+int64_t holding_tell(struct holding *holding, int64_t gather_us, News *news, size_t *room, struct arena *arena)
 {
     int64_t now = g_get_monotonic_time();
-    if (*room && has_records(holding) && now >= holding->batch.due_us)
+    if (*room && now >= records_due(holding, gather_us))
         tell_records(holding, news, room, arena);
     Chunk **place = holding->wanted ? &news->upload : &news->download;
     if (*room && has_transfer(holding) && now >= holding->transfer.due_us && !*place) {
         *place = holding->wanted ? upload(holding, arena) : download_request(holding, arena);
         note_sent(&holding->transfer, CHUNK_SIZE, room);
     }
-    return MIN(has_records(holding) ? holding->batch.due_us : INT64_MAX,
-               has_transfer(holding) ? holding->transfer.due_us : INT64_MAX);
+    return MIN(records_due(holding, gather_us), has_transfer(holding) ? holding->transfer.due_us : INT64_MAX);
 }
 
 static void want(struct holding *holding, const Chunk *wanted)
@@ -237,10 +235,8 @@ void holding_acknowledged(struct holding *holding, const Ack *ack)
     bool elsewhere = ack->received < holding->acknowledged.entries || ack->received > holding->sent.entries;
     spool_seek(holding->spool, &holding->acknowledged, ack->received);
     holding->more |= elsewhere;
-    if (elsewhere || (holding->batch.open && !holding->result_sent && ack->received == holding->sent.entries)) {
-        bool hurry = holding->result != NULL;
-        holding->batch = (struct attempt){.due_us = hurry ? 0 : g_get_monotonic_time() + BATCH_GAP_US};
-    }
+    if (elsewhere || (holding->batch.open && !holding->result_sent && ack->received == holding->sent.entries))
+        holding->batch.open = false;
 }
 
 void holding_downloaded(struct holding *holding, const Chunk *chunk)

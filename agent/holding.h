@@ -45,8 +45,9 @@ void holding_attend(struct holding *holding);
 /* Has its processes end. Unless it has a result by then, it gets `trouble` or, with NULL, is handed back. */
 void holding_stop(struct holding *holding, const char *trouble);
 
-/* Adds what is due to `news`, and takes its size from `room`. Returns when more may be due. */
-int64_t holding_tell(struct holding *holding, News *news, size_t *room, struct arena *arena);
+/* Adds what is due to `news`, and takes its size from `room`. Records wait until `gather_us`, unless the lease has
+ * ended. Returns when more may be due. */
+int64_t holding_tell(struct holding *holding, int64_t gather_us, News *news, size_t *room, struct arena *arena);
 void holding_acknowledged(struct holding *holding, const Ack *ack);
 void holding_downloaded(struct holding *holding, const Chunk *chunk);
 /* Takes what is on its way for lost. */

@@ -22,7 +22,8 @@ struct stock {
 struct inventory {
     struct inventory_options options;
     GPtrArray *stocks;
-    GPtrArray *working; /* of struct install, for the host */
+    GPtrArray *working;   /* of struct install, for the host */
+    GHashTable *unopened; /* names in the folder that were complained of */
     uint64_t stamp;
     int64_t scanned_us;
     struct holding *trial;
@@ -82,6 +83,7 @@ struct inventory *inventory_new(const struct inventory_options *options)
     inventory->options = *options;
     inventory->stocks = g_ptr_array_new_with_free_func((GDestroyNotify)stock_free);
     inventory->working = g_ptr_array_new();
+    inventory->unopened = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     inventory->stamp = (uint64_t)g_get_real_time();
     for (size_t i = 0; i < options->host.installs.n_items; i++)
         add(inventory, options->host.installs.items[i], false, arena_new());
@@ -101,6 +103,7 @@ static void end_trial(struct inventory *inventory)
 void inventory_free(struct inventory *inventory)
 {
     end_trial(inventory);
+    g_hash_table_destroy(inventory->unopened);
     g_ptr_array_unref(inventory->working);
     g_ptr_array_unref(inventory->stocks);
     g_free(inventory);
@@ -156,10 +159,13 @@ static void scan_folder(struct inventory *inventory)
         struct error err;
         const struct install *install =
             install_open(arena_printf(arena, "%s=%s", name, path), FLAVOR__ANY_FLAVOR, arena, &err);
-        if (install && g_str_equal(install->name, name))
+        if (install && g_str_equal(install->name, name)) {
             add(inventory, install, true, arena);
-        else
-            arena_free(arena);
+            continue;
+        }
+        if (g_hash_table_add(inventory->unopened, g_strdup(name)))
+            fprintf(stderr, "squall: %s cannot be used yet: %s\n", path, install ? "its name is no good" : err.message);
+        arena_free(arena);
     }
 }
 

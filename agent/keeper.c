@@ -58,7 +58,7 @@ static bool drop_root(struct error *err)
     return access(".", X_OK) == 0 || chdir("/") == 0 || error_errno(err, "cannot enter /");
 }
 
-bool keeper_give_folder(const char *path, struct error *err)
+static bool give_folder(const char *path, struct error *err)
 {
     if (!folder_make(path, 0777, err))
         return false;
@@ -68,7 +68,7 @@ bool keeper_give_folder(const char *path, struct error *err)
     return user && (lchown(path, user->pw_uid, user->pw_gid) == 0 || error_errno(err, "cannot hand over %s", path));
 }
 
-const char *keeper_scratch_root(void)
+static const char *scratch_root(void)
 {
     if (g_getenv("SQUALL_SCRATCH"))
         return g_getenv("SQUALL_SCRATCH");
@@ -112,7 +112,7 @@ static void remove_abandoned_scratch(const char *root)
 
 static bool make_scratch(struct custody *custody, struct arena *arena, struct error *err)
 {
-    const char *root = keeper_scratch_root();
+    const char *root = scratch_root();
     if (*root != '/' || strlen(root) > SCRATCH_ROOT_MAX + strlen("/" SCRATCH_PREFIX "XXXXXX"))
         return error_set(err, "SQUALL_SCRATCH holds sockets, so it must be an absolute path of at most %d bytes",
                          SCRATCH_ROOT_MAX);
@@ -133,7 +133,7 @@ static bool take_custody(const struct keeper_job *job, struct custody *custody, 
 {
     *custody = (struct custody){.output = -1};
     if (job->output) {
-        if (!keeper_give_folder(job->output, err))
+        if (!give_folder(job->output, err))
             return false;
         g_autofree char *absolute = g_canonicalize_filename(job->output, NULL);
         custody->folders.output = arena_strdup(arena, absolute);
@@ -195,8 +195,8 @@ static void close_all_but(int first, int second)
     close_range(high + 1, ~0U, 0);
 }
 
-/* `announce`: the caller waits for a NUL on the lifeline, which the job does not inherit. */
-static int keep(const struct keeper_job *job, int lifeline, bool announce, struct error *err)
+/* Sends a NUL on the lifeline once the job has started. */
+static int keep(const struct keeper_job *job, int lifeline, struct error *err)
 {
     /* Out of reach of signals to the caller's process group, and of those sent by its name. */
     setsid();
@@ -208,6 +208,7 @@ static int keep(const struct keeper_job *job, int lifeline, bool announce, struc
     for (size_t i = 0; i < G_N_ELEMENTS(caught); i++)
         sigaddset(&signals, caught[i]);
     sigprocmask(SIG_SETMASK, &signals, NULL);
+    signal(SIGCHLD, SIG_DFL);
 
     g_autoptr(Arena) arena = arena_new();
     struct custody custody;
@@ -215,27 +216,20 @@ static int keep(const struct keeper_job *job, int lifeline, bool announce, struc
         return -1;
     pid_t pid = fork();
     if (pid == 0) {
-        if (announce)
-            close(lifeline);
+        close(lifeline);
         become_job(job, &custody, arena);
     }
     int status = -1;
     if (pid < 0) {
         error_errno(err, "cannot start a process");
     } else {
-        if (announce)
-            send(lifeline, "", 1, MSG_NOSIGNAL);
+        send(lifeline, "", 1, MSG_NOSIGNAL);
         close_all_but(lifeline, custody.scratch_lock);
         status = watch(pid, lifeline, &signals);
     }
     leftovers_end_descendants();
     leftovers_remove_scratch(custody.folders.scratch);
     return status;
-}
-
-int keeper_serve(const struct keeper_job *job, int lifeline, struct error *err)
-{
-    return keep(job, lifeline, false, err);
 }
 
 bool keeper_start(const struct keeper_job *job, struct keeper *keeper, struct error *err)
@@ -247,7 +241,7 @@ bool keeper_start(const struct keeper_job *job, struct keeper *keeper, struct er
     *keeper = (struct keeper){.pid = fork(), .lifeline = ends[0]};
     if (keeper->pid == 0) {
         close(ends[0]);
-        int status = keep(job, ends[1], true, err);
+        int status = keep(job, ends[1], err);
         if (status < 0)
             send(ends[1], err->message, strlen(err->message), MSG_NOSIGNAL);
         _exit(status);

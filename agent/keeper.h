@@ -33,12 +33,3 @@ bool keeper_start(const struct keeper_job *job, struct keeper *keeper, struct er
 int keeper_finish(struct keeper *keeper, int timeout_ms);
 /* Both, with no time limit. Negative if the job could not start. */
 int keeper_run(const struct keeper_job *job, struct error *err);
-
-/* Makes the calling process the job's keeper, until the job ends or the socket `lifeline` is shut down by its peer.
- * Returns as `keeper_run` does. */
-int keeper_serve(const struct keeper_job *job, int lifeline, struct error *err);
-
-/* Makes `path` a folder that jobs can write to. */
-bool keeper_give_folder(const char *path, struct error *err);
-/* Where scratch folders are made now. */
-const char *keeper_scratch_root(void);

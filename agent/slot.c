@@ -1,12 +1,15 @@
 #include "agent/slot.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sysexits.h>
 #include <unistd.h>
 
+#include "agent/leftovers.h"
 #include "agent/reduce/reduce.h"
 #include "agent/spool.h"
 #include "agent/trial/trial.h"
@@ -16,7 +19,7 @@
 #include "common/message.h"
 
 /* Enough for a failure that shows one time in three to be seen on the baseline 19 times in 20. */
-enum { BASELINE_REPLAYS = 8, SIGNALLED = 128 };
+enum { BASELINE_REPLAYS = 8, BASELINE_S = 120, SIGNALLED = 128 };
 
 struct slot {
     struct arena *arena;
@@ -153,7 +156,8 @@ static Replay *replay_until_shown(const char *bundle, const struct trial_host *h
                                   struct error *err)
 {
     Replay *sum = MESSAGE_NEW(arena, replay);
-    while (sum->runs < BASELINE_REPLAYS && !sum->shown) {
+    int64_t until = g_get_monotonic_time() + (int64_t)(host_seconds(host, BASELINE_S) * G_USEC_PER_SEC);
+    while (sum->runs < BASELINE_REPLAYS && !sum->shown && g_get_monotonic_time() < until) {
         const Replay *replay = replay_bundle(bundle, host, 1, false, arena, err);
         if (!replay)
             return sum->runs ? sum : NULL;
@@ -202,11 +206,20 @@ int slot_main(const char *state_folder, struct error *err)
     };
     if (!slot.assignment || slot.spool < 0)
         return EX_IOERR;
-    int status = keeper_serve(&(struct keeper_job){run, &slot, slot.assignment->folder}, STDIN_FILENO, err);
-    if (status < 0) {
+    /* This process and the keeper each clean up if the other is killed. */
+    setsid();
+    prctl(PR_SET_NAME, "squall");
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    struct keeper keeper;
+    if (!keeper_start(&(struct keeper_job){run, &slot, slot.assignment->folder}, &keeper, err)) {
         Result result = RESULT__INIT;
         result.trouble = err->message;
         append_result(&slot, &result);
+        return 0;
     }
-    return MAX(status, 0);
+    struct pollfd lifelines[] = {{STDIN_FILENO, POLLIN, 0}, {keeper.lifeline, POLLIN, 0}};
+    TEMP_FAILURE_RETRY(poll(lifelines, G_N_ELEMENTS(lifelines), -1));
+    int status = keeper_finish(&keeper, 0);
+    leftovers_end_descendants();
+    return status;
 }

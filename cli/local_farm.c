@@ -1,5 +1,6 @@
 #include "cli/local_farm.h"
 
+#include <stdatomic.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -21,7 +22,7 @@ struct local_farm {
 
     pthread_t coordinator_thread, agent_thread;
     int stop_coordinator, stop_agent;
-    bool agent_served;
+    atomic_bool agent_failed;
     struct error agent_error;
 };
 
@@ -35,7 +36,7 @@ static void *serve_coordinator(void *argument)
 static void *serve_agent(void *argument)
 {
     struct local_farm *farm = argument;
-    farm->agent_served = agent_serve(farm->agent, farm->stop_agent, &farm->agent_error);
+    farm->agent_failed = !agent_serve(farm->agent, farm->stop_agent, &farm->agent_error);
     return NULL;
 }
 
@@ -87,6 +88,11 @@ struct remote *local_farm_remote(const struct local_farm *farm)
     return farm->remote;
 }
 
+bool local_farm_broken(const struct local_farm *farm)
+{
+    return farm->agent_failed;
+}
+
 static void stop_thread(pthread_t thread, int stop)
 {
     eventfd_write(stop, 1);
@@ -98,7 +104,7 @@ bool local_farm_stop(struct local_farm *farm, struct error *err)
 {
     stop_thread(farm->agent_thread, farm->stop_agent);
     stop_thread(farm->coordinator_thread, farm->stop_coordinator);
-    bool served = farm->agent_served;
+    bool served = !farm->agent_failed;
     if (!served)
         *err = farm->agent_error;
     farm_free(farm);

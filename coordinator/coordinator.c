@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include "coordinator/checkpointer.h"
 #include "coordinator/grants.h"
 #include "coordinator/scheduler/scheduler.h"
 
@@ -65,6 +66,7 @@ static void publish(struct coordinator *coordinator)
 
 void coordinator_serve(struct coordinator *coordinator, int stop)
 {
+    struct checkpointer *checkpointer = checkpointer_start(store_db(service_store(coordinator->service)));
     int64_t published = 0;
     for (struct pollfd stopped = {.fd = stop}; !stopped.revents;) {
         link_wait(coordinator->link, &stopped, 1, SCHEDULER_TICK_MS);
@@ -79,4 +81,5 @@ void coordinator_serve(struct coordinator *coordinator, int stop)
             publish(coordinator);
         }
     }
+    checkpointer_stop(checkpointer);
 }

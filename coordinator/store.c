@@ -73,12 +73,17 @@ static void finalize(void *statement)
     sqlite3_finalize(statement);
 }
 
+/* A reader that may not write to the folder cannot make the log's index. With no log there is no writer either. */
+static char *file_uri(const char *dir, const char *path, enum store_mode mode)
+{
+    g_autofree char *log = g_strconcat(path, "-wal", NULL), *escaped = g_uri_escape_string(path, NULL, FALSE);
+    bool at_rest = mode == STORE_READ && access(dir, W_OK) != 0 && access(log, F_OK) != 0;
+    return g_strconcat("file:", escaped, at_rest ? "?immutable=1" : "", NULL);
+}
+
 struct store *store_open(const char *dir, enum store_mode mode, struct error *err)
 {
-    /* Absolute, since SQLite takes a name that starts with "file:" for a URI. */
-    g_autofree char *here = g_get_current_dir();
-    g_autofree char *path =
-        dir ? g_build_filename(*dir == '/' ? "" : here, dir, "squall.db", NULL) : g_strdup(":memory:");
+    g_autofree char *path = g_build_filename(dir ? dir : "", "squall.db", NULL);
     if (dir && mode == STORE_CREATE && !folder_make(dir, 0777, err))
         return NULL;
     if (mode != STORE_CREATE && access(path, R_OK) != 0) {
@@ -90,11 +95,13 @@ struct store *store_open(const char *dir, enum store_mode mode, struct error *er
     store->read_only = mode == STORE_READ;
     store->claim = -1;
     store->prepared = g_hash_table_new_full(NULL, NULL, NULL, finalize);
-    if (sqlite3_open_v2(path, &store->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, NULL))
+    g_autofree char *uri = dir ? file_uri(dir, path, mode) : g_strdup(":memory:");
+    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_URI;
+    if (sqlite3_open_v2(uri, &store->db, flags, NULL) != SQLITE_OK)
         note_failure(store);
     sqlite3_busy_timeout(store->db, BUSY_TIMEOUT_MS);
     run_script(store, "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32768;"
-                      "PRAGMA journal_size_limit = 67108864; PRAGMA temp_store = MEMORY");
+                      "PRAGMA journal_size_limit = 150000000; PRAGMA temp_store = MEMORY");
     return migrate(store, err) ? g_steal_pointer(&store) : NULL;
 }
 

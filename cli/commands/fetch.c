@@ -30,7 +30,7 @@ static enum exit_status run(struct invocation *call)
     char *out = NULL;
     const GOptionEntry entries[] = {
         REMOTE_ENTRIES(&link),
-        {"out", 'o', 0, G_OPTION_ARG_FILENAME, &out, "A new folder for it. Default: named FAILURE", "DIR"},
+        {"out", 0, 0, G_OPTION_ARG_FILENAME, &out, "A new folder for it. Default: named FAILURE", "DIR"},
         {0},
     };
     if (!command_parse(call, entries, 1, 1) || !command_require(call, "a failure's id", call->arguments[0]))

@@ -7,6 +7,7 @@ enum {
     HOST_BYTES_LIMIT = 256 << 10, /* of a Host, and of a Fit */
     NOTE_LIMIT = 1024,
     PULSE_MAX_MS = 3000,
+    GATHER_MIN_MS = 20,
     ERRORS_BEFORE_ASIDE = 5,
     ASIDE_MS = 10 * 60 * 1000,
 };
@@ -238,6 +239,8 @@ static void take_pulse(struct scheduler *scheduler, struct member *agent, const 
     orders->send_host = !agent->host || agent->host_stamp != pulse->host_stamp;
     orders->newest_lease = scheduler->newest_lease;
     orders->pulse_ms = (uint32_t)pulse_ms(scheduler);
+    /* So that a fleet of any size sends about as many messages. */
+    orders->gather_ms = CLAMP(g_hash_table_size(scheduler->agents) / 2, GATHER_MIN_MS, PULSE_MAX_MS);
     orders->idle = !orders->send_host && !agent->leases->len && !dispatch_has_work(scheduler, agent);
 }
 

@@ -55,9 +55,11 @@ static void count_statements(struct scheduler *scheduler, struct lease *lease, c
         lease->sweep->live_statements += more;
 }
 
-static void take_records(struct scheduler *scheduler, struct lease *lease, Record *const *records, size_t count)
+/* Whether anything was stored. */
+static bool take_records(struct scheduler *scheduler, struct lease *lease, Record *const *records, size_t count)
 {
-    g_autoptr(GString) text = g_string_sized_new(4096);
+    g_autoptr(GString) text = g_string_new(NULL);
+    uint32_t findings = lease->findings;
     for (size_t i = 0; i < count; i++) {
         if (records[i]->event) {
             event_print(text, records[i]->event);
@@ -69,6 +71,7 @@ static void take_records(struct scheduler *scheduler, struct lease *lease, Recor
     }
     if (text->len)
         log_lines(scheduler, lease, text);
+    return text->len || lease->findings != findings;
 }
 
 static void take_result(struct scheduler *scheduler, struct lease *lease, const Result *result)
@@ -89,13 +92,14 @@ void intake_batch(struct scheduler *scheduler, struct lease *lease, const Batch 
     if (lease->complete || batch->first > lease->received || lease->received - batch->first > batch->n_records)
         return;
     size_t known = lease->received - batch->first, fresh = batch->n_records - known;
-    if (fresh && lease->kind == LEASE_KIND__TRIAL)
-        take_records(scheduler, lease, batch->records + known, fresh);
+    bool stored =
+        fresh && lease->kind == LEASE_KIND__TRIAL && take_records(scheduler, lease, batch->records + known, fresh);
     lease->received += fresh;
     if (batch->result)
         take_result(scheduler, lease, batch->result);
-    /* One that is complete and has nothing to upload is about to be deleted. */
-    if (lease->complete ? lease->uploads : fresh)
+    /* One that is complete and has nothing to upload is about to be deleted. Statistics alone are not worth a
+     * write: after a crash they just come again. */
+    if (lease->complete ? lease->uploads : stored)
         STORE_RUN(scheduler->store, "UPDATE leases SET received = ?, complete = ? WHERE id = ?",
                   SQL_INT(lease->received), SQL_INT(lease->complete), SQL_INT(lease->id));
 }

@@ -1,0 +1,63 @@
+#include "unit.h"
+
+#include <string.h>
+
+#include "common/files.h"
+#include "coordinator/store.h"
+
+static void a_newer_format_is_refused(void **state)
+{
+    struct error err;
+    g_autofree char *root = g_dir_make_tmp(NULL, NULL);
+    const char *dir = arena_printf(*state, "%s/a b?c#d%%20", root);
+    assert_null(store_open(dir, STORE_READ, &err));
+    struct store *store = store_open(dir, STORE_CREATE, &err);
+    STORE_RUN(store, "PRAGMA user_version = 99");
+    store_close(store);
+    assert_null(store_open(dir, STORE_READ, &err));
+    assert_non_null(strstr(err.message, "format 99"));
+    assert_true(tree_remove(root, &err));
+}
+
+static void a_folder_has_one_coordinator_and_any_readers(G_GNUC_UNUSED void **state)
+{
+    struct error err;
+    g_autofree char *dir = g_dir_make_tmp(NULL, NULL);
+    struct store *first = store_open(dir, STORE_CREATE, &err), *second = store_open(dir, STORE_READ, &err);
+    assert_true(store_claim(first, &err));
+    assert_true(store_claimed(dir));
+    assert_false(store_claim(second, &err));
+
+    store_begin(first);
+    STORE_RUN(first, "INSERT INTO drained VALUES ('a')");
+    assert_int_equal(STORE_RUN(second, "SELECT count(*) FROM drained"), 0);
+    assert_true(store_commit(first, &err));
+    assert_int_equal(STORE_RUN(second, "SELECT count(*) FROM drained"), 1);
+    store_close(first);
+    assert_false(store_claimed(dir));
+    store_close(second);
+    assert_true(tree_remove(dir, &err));
+}
+
+static void one_error_undoes_the_whole_transaction(G_GNUC_UNUSED void **state)
+{
+    struct error err;
+    g_autoptr(Store) store = store_open(NULL, STORE_CREATE, &err);
+    store_begin(store);
+    for (int i = 0; i < 2; i++)
+        STORE_RUN(store, "INSERT INTO drained VALUES (?)", SQL_TEXT("twice"));
+    STORE_RUN(store, "INSERT INTO drained VALUES ('after')");
+    assert_false(store_commit(store, &err));
+    assert_non_null(strstr(err.message, "UNIQUE"));
+    assert_int_equal(STORE_RUN(store, "SELECT count(*) + 1 FROM drained"), 1);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        ARENA_TEST(a_newer_format_is_refused),
+        cmocka_unit_test(a_folder_has_one_coordinator_and_any_readers),
+        cmocka_unit_test(one_error_undoes_the_whole_transaction),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
