@@ -1,0 +1,219 @@
+#include <signal.h>
+#include <unistd.h>
+
+#include "agent/keeper.h"
+#include "agent/trial/trial.h"
+#include "cli/agent_options.h"
+#include "cli/local_farm.h"
+#include "cli/signals.h"
+#include "cli/sweep_options.h"
+#include "cli/sweeping.h"
+#include "common/message.h"
+#include "coordinator/report/report.h"
+#include "coordinator/store.h"
+#include "coordinator/sweep.h"
+
+#define DEFAULT_OUT "squall-out"
+
+/* How long a sweep may be unable to go on, as when its server is being rebuilt, before it is given up. */
+enum { STUCK_US = 3 * G_USEC_PER_SEC };
+
+static bool named_by_a_node(const SweepRequest *request, const char *install)
+{
+    for (size_t s = 0; s < request->n_scenarios; s++)
+        for (size_t n = 0; n < request->scenarios[s]->n_nodes; n++)
+            if (g_str_equal(request->scenarios[s]->nodes[n]->install, install))
+                return true;
+    return false;
+}
+
+/* --baseline names an install of -i, or is a folder itself. */
+static bool add_baseline(SweepRequest *request, struct installs *installs, struct invocation *call)
+{
+    if (!*request->baseline || installs_find(installs, request->baseline))
+        return true;
+    if (!strchr(request->baseline, '/') && !install_exists(request->baseline))
+        return error_set(call->err, "--baseline: \"%s\" is neither the name of an -i nor a server's folder",
+                         request->baseline);
+    struct install *baseline = install_open(request->baseline, FLAVOR__ANY_FLAVOR, call->arena, call->err);
+    if (!baseline)
+        return error_wrap(call->err, "--baseline");
+    for (size_t i = 0; i < installs->n_items; i++)
+        if (g_str_equal(installs->items[i]->program, baseline->program)) {
+            request->baseline = (char *)installs->items[i]->name;
+            return true;
+        }
+    while (installs_find(installs, baseline->name))
+        baseline->name = arena_printf(call->arena, "%s-baseline", baseline->name);
+    request->baseline = (char *)baseline->name;
+    ARENA_PUSH(call->arena, installs, items, baseline);
+    return true;
+}
+
+static bool can_run_some(const SweepRequest *request, struct trial_host host, const struct install *install,
+                         struct error *err)
+{
+    host.install = install;
+    for (size_t i = 0; i < request->n_scenarios; i++)
+        if (trial_runnable(request->scenarios[i], &host, err))
+            return true;
+    return error_wrap(err, "%s cannot run %s", install->name, request->name);
+}
+
+/* The sweep covers each install that is not just there for a node or as the baseline. */
+static bool choose_installs(SweepRequest *request, struct trial_host *host, struct invocation *call)
+{
+    if (!add_baseline(request, &host->installs, call))
+        return false;
+    for (int pass = 0; pass < 2 && !request->n_installs; pass++) {
+        for (size_t i = 0; i < host->installs.n_items; i++) {
+            const char *name = host->installs.items[i]->name;
+            if (!g_str_equal(name, request->baseline) &&
+                (pass ? !request->n_installs : !named_by_a_node(request, name)))
+                ARENA_PUSH(call->arena, request, installs, (char *)name);
+        }
+    }
+    if (!request->n_installs)
+        return error_set(call->err, "--baseline names the only install; give the build under test with -i");
+    for (size_t i = 0; i < request->n_installs; i++)
+        if (!can_run_some(request, *host, installs_find(&host->installs, request->installs[i]), call->err))
+            return false;
+    return true;
+}
+
+/* The number of the first install that the trials' user cannot run, from 1. */
+static int find_unreadable(G_GNUC_UNUSED const struct keeper_folders *folders, void *data)
+{
+    const struct installs *installs = data;
+    for (size_t i = 0; i < installs->n_items; i++)
+        if (access(installs->items[i]->program, R_OK | X_OK) != 0)
+            return (int)i + 1;
+    return 0;
+}
+
+static enum exit_status check_access(struct installs *installs, struct error *err)
+{
+    int found = keeper_run(&(struct keeper_job){.run = find_unreadable, .data = installs}, err);
+    if (found <= 0 || (size_t)found > installs->n_items)
+        return found < 0 ? STATUS_UNABLE : STATUS_CLEAN;
+    error_set(err, "servers run as an unprivileged user, who cannot read %s; move it, or name its owner in SQUALL_USER",
+              installs->items[found - 1]->folder);
+    return STATUS_USAGE;
+}
+
+/* Two runs at once in one folder each get an output folder of their own. */
+static struct local_farm *start_farm(struct agent_options *agent, struct invocation *call)
+{
+    if (agent->dir)
+        return local_farm_start(agent, call->err);
+    for (unsigned number = 1;; number++) {
+        agent->dir = number == 1 ? DEFAULT_OUT : arena_printf(call->arena, DEFAULT_OUT "-%u", number);
+        struct local_farm *farm = local_farm_start(agent, call->err);
+        if (farm || !store_claimed(agent->dir))
+            return farm;
+    }
+}
+
+static bool cancel(struct follower *follower, const char *why, struct error *err)
+{
+    Request request = REQUEST__INIT;
+    request.cancel = follower->watch.sweep;
+    request.reason = (char *)why;
+    return remote_ask(follower->remote, &request, err) != NULL;
+}
+
+/* Why the sweep has to be given up, or NULL. `*moving_us` is when it was last seen able to go on. */
+static const char *reason_to_stop(const Status *status, int signals, int64_t *moving_us, struct arena *arena)
+{
+    int signal = signals_next(signals);
+    if (signal)
+        return arena_printf(arena, "interrupted by SIG%s", sigabbrev_np(signal));
+    if (!status || (!status->sweeps[0]->stuck && !*status->trouble))
+        *moving_us = g_get_monotonic_time();
+    else if (g_get_monotonic_time() - *moving_us > STUCK_US)
+        return arena_strdup(arena, *status->trouble ? status->trouble : status->sweeps[0]->note);
+    return NULL;
+}
+
+/* The first reason to stop cancels the sweep, which still brings in its findings. A second ends the wait for that. */
+static enum exit_status follow(const struct local_farm *farm, struct follower *follower, int signals,
+                               struct invocation *call)
+{
+    int64_t moving_us = g_get_monotonic_time();
+    for (bool cancelled = false; !local_farm_broken(farm);) {
+        remote_interrupt_on(follower->remote, signals);
+        const Status *status = follower_next(follower, call->err);
+        remote_interrupt_on(follower->remote, -1);
+        if (status && status->sweeps[0]->state != SWEEP_STATE__RUNNING)
+            return progress_exit_status(status->sweeps[0], call->err);
+        const char *why = reason_to_stop(status, signals, &moving_us, call->arena);
+        if (!why)
+            continue;
+        error_set(call->err, "%s", why);
+        if (cancelled || !cancel(follower, why, call->err))
+            break;
+        cancelled = true;
+        moving_us = g_get_monotonic_time();
+    }
+    return STATUS_UNABLE;
+}
+
+static bool write_reports(const char *dir, uint64_t sweep, struct error *err)
+{
+    ReportRequest request = REPORT_REQUEST__INIT;
+    request.sweep = sweep;
+    return report_save(dir, sweep, err) && report_write(dir, &request, stdout, NULL, err);
+}
+
+static enum exit_status run_sweep(SweepRequest *request, struct agent_options *agent, int64_t started_us,
+                                  struct invocation *call)
+{
+    int signals = signals_open();
+    struct local_farm *farm = start_farm(agent, call);
+    if (!farm)
+        return STATUS_USAGE;
+    if (request->deadline_ms)
+        request->deadline_ms -= MIN((uint64_t)(g_get_monotonic_time() - started_us) / 1000, request->deadline_ms - 1);
+    struct follower follower = {.remote = local_farm_remote(farm), .watch = WATCH_REQUEST__INIT};
+    follower.quiet = sweep_planned(request) == 1;
+    follower.watch.events = follower.watch.plain = follower.quiet;
+    enum exit_status status = follower_submit(&follower, request, call->err) ? follow(farm, &follower, signals, call)
+                                                                             : remote_failure(follower.remote);
+    progress_clear(&follower.progress);
+    bool whole = local_farm_stop(farm, call->err) &&
+                 (!follower.watch.sweep || write_reports(agent->dir, follower.watch.sweep, call->err));
+    return whole ? status : STATUS_UNABLE;
+}
+
+static enum exit_status run(struct invocation *call)
+{
+    int64_t started_us = g_get_monotonic_time();
+    struct agent_options agent = {0};
+    struct agent_words words = {0};
+    char *jobs = NULL;
+    const GOptionEntry entries[] = {
+        {"jobs", 0, 0, G_OPTION_ARG_FILENAME, &jobs, "Trials at once. Default: by cores and memory", "N"},
+        {"out", 0, 0, G_OPTION_ARG_FILENAME, &agent.dir, "The output folder. Default: " DEFAULT_OUT, "DIR"},
+        AGENT_ENTRIES(&words),
+        {0},
+    };
+    struct sweep_options *sweep = sweep_options_new(call);
+    g_option_context_add_group(call->options, host_options(&agent.host));
+    if (!command_parse(call, entries, 0, 1) || (agent.dir && !command_require(call, "a folder after --out", agent.dir)))
+        return STATUS_USAGE;
+    SweepRequest *request = sweep_options_finish(sweep, call->arguments[0], call);
+    if (!request || !agent_words_read(&words, "--jobs", jobs, &agent, call) ||
+        !choose_installs(request, &agent.host, call))
+        return STATUS_USAGE;
+    enum exit_status status = check_access(&agent.host.installs, call->err);
+    if (status != STATUS_CLEAN)
+        return status;
+    return sweeping_prepare(request, call) ? run_sweep(request, &agent, started_us, call) : STATUS_USAGE;
+}
+
+const struct command run_command = {
+    .synopsis = "[SCENARIO]",
+    .summary = "Run a scenario on this machine, and print the report",
+    .group = COMMANDS_TESTING,
+    .run = run,
+};

@@ -1,0 +1,124 @@
+"""A fleet as its operator sees it."""
+
+import json
+import os
+import signal
+
+import pytest
+
+from harness import parse_events, wait_for
+
+QUICK = "{name: quick, nodes: {primary: {}}, steps: [{sql: {query: SELECT 1, expect: '1'}}]}"
+SLOW = "{name: slow, nodes: {primary: {}}, steps: [{sleep: 1h}]}"
+BRIEF = "{name: brief, nodes: {primary: {}}, steps: [{sleep: 2s}, {sql: {query: SELECT 1, expect: '1'}}]}"
+FAILING = "{name: failing, nodes: {primary: {}}, steps: [{sql: {query: SELECT 1, expect: '2'}}]}"
+
+
+def status(fleet):
+    return json.loads(fleet("status", "--format", "json").stdout)
+
+
+def agent_status(fleet, name):
+    return next((agent for agent in status(fleet)["agents"] if agent["name"] == name), {})
+
+
+def wait_for_state(fleet, name, state):
+    wait_for(f"{name} to be {state}", lambda: agent_status(fleet, name).get("state") == state)
+
+
+def test_watch_report_and_fetch_work_from_afar(squall, fleet, postgres):
+    fleet("submit", squall.write(FAILING), "--seeds", "1..2", "--reduce", "20s")
+    watcher = fleet.start("watch", "1")
+    wait_for("the watcher", lambda: "no agent is connected" in watcher.stderr)
+    agent = fleet.agent("a", "-i", postgres, "--exit-when-idle")
+    watcher.wait(expect=1)
+    agent.wait(expect=0)
+    assert [(event["trial"], event["agent"]) for event in watcher.events("OUTCOME")] == [("1", "a"), ("2", "a")]
+
+    report = json.loads(fleet("report", "--format", "json", expect=(0, 1)).stdout)
+    (failure,) = report["failures"]
+    assert failure["seeds"] == [1, 2]
+    fleet("fetch", failure["id"], "--out", "fetched")
+    assert "SELECT 1" in (squall.cwd / "fetched" / "repro.sql").read_text()
+    squall("replay", "fetched", "-i", postgres, expect=1)
+    assert "exists" in fleet("fetch", failure["id"], "--out", "fetched", expect=2).stderr
+    assert not list((fleet.agent_folder("a") / "agent" / "leases").iterdir())
+
+
+def test_cancel_stops_servers_and_frees_the_slot(squall, fleet, postgres):
+    agent = fleet.agent("a", "-i", postgres)
+    waiting = fleet.start("submit", squall.write(SLOW), "--seeds", "1..1000000000", "--wait")
+    wait_for_state(fleet, "a", "working")
+    server = agent.node().process
+    fleet("cancel", "1")
+    waiting.wait(expect=3)
+    assert not server.is_running()
+    assert fleet.report()["sweep"]["state"] == "cancelled"
+    assert "no sweep 7" in fleet("cancel", "7", expect=2).stderr
+    fleet("submit", squall.write(QUICK), "--wait")
+
+
+def test_a_drained_agent_finishes_its_trial_and_takes_no_more(squall, fleet, postgres):
+    fleet.agent("a", "-i", postgres)
+    waiting = fleet.start("submit", squall.write(BRIEF), "--seeds", "1..100", "--wait")
+    wait_for_state(fleet, "a", "working")
+    fleet("drain", "a", "--wait")
+    (sweep,) = status(fleet)["sweeps"]
+    assert (sweep["running"], sweep["stuck"], sweep["inconclusive"]) == (0, True, 0) and sweep["pass"] >= 1
+    wait_for("the reason", lambda: "a is drained" in waiting.stderr)
+    fleet("drain", "a", "--resume")
+    wait_for_state(fleet, "a", "working")
+
+
+@pytest.mark.parametrize("number, agents", [(signal.SIGTERM, ["b"]), (signal.SIGUSR1, ["a"])])
+def test_a_signalled_agent_hands_its_trial_back_or_finishes_it(squall, fleet, postgres, number, agents):
+    scenario = BRIEF if number == signal.SIGUSR1 else SLOW
+    first = fleet.agent("a", "-i", postgres)
+    fleet("submit", squall.write(scenario))
+    wait_for_state(fleet, "a", "working")
+    first.signal(number)
+    first.wait(expect=0)
+    if number == signal.SIGTERM:
+        fleet.agent("b", "-i", postgres)
+        wait_for_state(fleet, "b", "working")
+        fleet("cancel", "1")
+    fleet("watch", "1", expect=(0, 3))
+    assert [trial["agent"] for trial in fleet.report()["trials"]] == agents
+
+
+def test_an_install_that_cannot_boot_gets_no_work(squall, fleet, postgres):
+    fleet.agent("broken", "-i", f"pg={postgres.path}", "--wrapper-cmd", "/bin/false")
+    waiting = fleet.start("submit", squall.write(QUICK), "--seeds", "1..2", "--install", "pg", "--wait")
+    wait_for("the reason", lambda: "no agent can run it: pg on broken" in waiting.stderr)
+    assert agent_status(fleet, "broken")["installs"][0]["trouble"]
+    fleet.agent("sound", "-i", f"pg={postgres.path}")
+    waiting.wait(expect=0)
+    assert [trial["agent"] for trial in fleet.report()["trials"]] == ["sound", "sound"]
+
+
+def test_a_new_build_is_picked_up_and_told_apart(squall, fleet, postgres, public_dir):
+    fleet.agent("a", "--installs", public_dir)
+    waiting = fleet.start("submit", squall.write(QUICK), "--install", "nightly", "--wait")
+    wait_for("the reason", lambda: 'no agent has an install named "nightly"' in waiting.stderr)
+    (public_dir / "nightly").symlink_to(postgres.path)
+    waiting.wait(expect=0)
+    assert fleet.report()["trials"][0]["build"] == agent_status(fleet, "a")["installs"][0]["build"]
+
+
+def test_an_agent_short_of_disk_takes_no_work(squall, fleet, postgres):
+    fleet.agent("a", "-i", postgres, "--min-free", "900000T")
+    waiting = fleet.start("submit", squall.write(QUICK), "--wait")
+    wait_for("the reason", lambda: "a is short of disk space" in waiting.stderr)
+    assert fleet.report()["trials"] == []
+
+
+def test_prune_deletes_only_the_old_sweeps(squall, postgres):
+    out = squall.run(squall.write(FAILING), "-i", postgres, expect=1).out
+    squall.run(squall.write(QUICK), "-i", postgres, out=out, expect=0)
+    assert squall("prune", "--dir", out, "--older-than", "1d").stdout == ""
+    assert squall("prune", "--dir", out, "--keep", "1").stdout == "pruned sweep 1\n"
+    assert os.listdir(out / "trials") == ["2"]
+    assert not list(out.glob("failures/*")) and not list(out.glob("bundles/*"))
+    squall("report", out, "--sweep", "1", expect=2)
+    assert squall.report(out)["sweep"]["id"] == 2
+    assert parse_events((out / "trials" / "2" / "events.log").read_text(), "OUTCOME")[0]["verdict"] == "pass"
