@@ -101,8 +101,10 @@ static void lower_fixed_words(Scenario *scenario)
 {
     scenario_visit_steps(scenario, lower_step, NULL);
     lower_settings(scenario->config, scenario->n_config);
-    for (size_t i = 0; i < scenario->n_nodes; i++)
+    for (size_t i = 0; i < scenario->n_nodes; i++) {
         lower_settings(scenario->nodes[i]->config, scenario->nodes[i]->n_config);
+        lower_settings(scenario->nodes[i]->setup_config, scenario->nodes[i]->n_setup_config);
+    }
     for (size_t i = 0; i < scenario->n_workers; i++) {
         lower(scenario->workers[i]->actions);
         lower_weights(scenario->workers[i]->weights, scenario->workers[i]->n_weights);

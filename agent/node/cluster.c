@@ -50,8 +50,10 @@ static const NodeSpec *with_inheritance(const Scenario *scenario, const NodeSpec
     INHERIT(arena, heir, own, inherited, files);
     INHERIT(arena, heir, own, inherited, init_args);
     INHERIT(arena, heir, own, inherited, environment);
-    if (own->logical)
+    if (own->logical) {
         INHERIT(arena, heir, own, inherited, setup);
+        INHERIT(arena, heir, own, inherited, setup_config);
+    }
     return heir;
 }
 
@@ -155,12 +157,18 @@ bool node_run_setup(struct node *node, char *const *statements, size_t count)
     return done || node_fail(node, &err);
 }
 
+static bool live_for_setup(struct node *node)
+{
+    node->overrides = SETTINGS_OF(node->spec, setup_config);
+    bool launched = node_configure_and_launch(node);
+    node->overrides = (struct settings){0};
+    return launched && node_await_ready(node, 1) && node_run_setup(node, node->spec->setup, node->spec->n_setup) &&
+           node_stop(node, STOP_STEP__MODE__FAST);
+}
+
 static bool provision_root(struct node *node)
 {
-    return node_clone(node, node->template) &&
-           (node->spec->n_setup == 0 ||
-            (node_configure_and_launch(node) && node_await_ready(node, 1) &&
-             node_run_setup(node, node->spec->setup, node->spec->n_setup) && node_stop(node, STOP_STEP__MODE__FAST)));
+    return node_clone(node, node->template) && (node->spec->n_setup == 0 || live_for_setup(node));
 }
 
 static bool provision_replica(struct node *node, const struct node *primary)
@@ -211,7 +219,7 @@ bool cluster_reset(struct cluster *cluster)
 {
     const Scenario *scenario = cluster->spec->scenario;
     struct node *primary = cluster_node(cluster, "");
-    return primary->state == NODE_RUNNING && primary->flavor->empty_database(primary) &&
+    return primary->spec->n_setup == 0 && primary->state == NODE_RUNNING && primary->flavor->empty_database(primary) &&
            node_run_setup(primary, scenario->setup, scenario->n_setup);
 }
 

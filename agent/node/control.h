@@ -20,7 +20,8 @@ void cluster_set_hooks(struct cluster *cluster, struct cluster_hooks hooks);
 void cluster_report(struct cluster *cluster);
 /* Kills what still runs. */
 void cluster_kill(struct cluster *cluster);
-/* Ends other sessions, empties the primary's database, and runs the scenario's set-up SQL again. */
+/* Ends other sessions, empties the primary's database, and runs the scenario's set-up SQL again. False, with no halt,
+ * if the primary has set-up SQL of its own, which takes a new boot. */
 bool cluster_reset(struct cluster *cluster);
 /* After a failed trial, with every node stopped: copies traces, cores and their binaries to `folder`, and the nodes'
  * data too if `with_data`. */

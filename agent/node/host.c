@@ -5,8 +5,13 @@
 enum { VALGRIND_SLOWDOWN = 20, RR_SLOWDOWN = 4, TIME_SCALE_LIMIT = 1000 };
 
 /* A stock server writes padding bytes to files and sockets, so undefined values would be false alarms. */
-static char *valgrind_words[] = {"valgrind",        "--quiet",   "--undef-value-errors=no",
-                                 "--leak-check=no", "--vgdb=no", NULL};
+static char *valgrind_words[] = {"valgrind",
+                                 "--quiet",
+                                 "--undef-value-errors=no",
+                                 "--leak-check=no",
+                                 "--vgdb=no",
+                                 "--suppressions={node_dir}/valgrind.supp",
+                                 NULL};
 static char *rr_words[] = {"rr", "record", "--output-trace-dir", "{trace}", NULL};
 
 static gboolean refuse(GError **error, const char *option, const char *wanted, const char *value)

@@ -199,13 +199,21 @@ static void allow_cores(pid_t pid)
     }
 }
 
+/* The dynamic loader reads past the end of "$ORIGIN", harmlessly. */
+static bool prepare_for_wrapper(const struct node *node, struct arena *arena, struct error *err)
+{
+    static const char suppressions[] = "{\nloader\nMemcheck:Addr8\nfun:strncmp\nfun:is_dst\n}\n";
+    return folder_make(node_path(node, arena, "traces"), 0700, err) &&
+           file_write(node_path(node, arena, "valgrind.supp"), suppressions, -1, 0600, err);
+}
+
 static bool spawn_server(struct node *node, struct subprocess *child, struct error *err)
 {
     g_autoptr(Arena) arena = arena_new();
     struct words command = {.arena = arena};
     for (char **word = node->cluster->host->wrapper; word && *word; word++)
         words_add(&command, "%s", node_expand(node, *word, arena));
-    if (command.n_items && !folder_make(node_path(node, arena, "traces"), 0700, err))
+    if (command.n_items && !prepare_for_wrapper(node, arena, err))
         return false;
     words_add(&command, "%s", node->install->program);
     node->flavor->arguments(node, &command);

@@ -6,7 +6,7 @@
 #include "agent/node/internal.h"
 #include "common/files.h"
 
-enum { ERROR_PATIENCE_S = 2, LOG_WINDOW = 256 * 1024, ARCHIVE_LIMIT_S = 60, ARCHIVE_POLL_MS = 2 };
+enum { ERROR_PATIENCE_S = 2, LOG_WINDOW = 256 * 1024, ARCHIVE_LIMIT_S = 60, POLL_MS = 2 };
 
 static const char *connection_to(const char *folder, const struct node *user, struct arena *arena)
 {
@@ -182,6 +182,21 @@ static bool promote(struct node *replica)
     return done && node_sql(replica, "CHECKPOINT");
 }
 
+/* A rewind goes by what was replayed, and would leave the rest to be replayed later, past the fork. */
+static bool await_end_of_log(struct node *standby)
+{
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(GTimer) waited = g_timer_new();
+    const char *idle = NULL;
+    while ((idle = node_ask(standby, arena,
+                            "SELECT 1 FROM pg_stat_activity WHERE backend_type = 'startup' AND wait_event ~ "
+                            "'^Recovery(Wal|Retrieve)'")) &&
+           !*idle && cluster_sleep(standby->cluster, POLL_MS))
+        if (g_timer_elapsed(waited, NULL) > cluster_seconds(standby->cluster, START_LIMIT_S))
+            return node_report_hang(standby, FINDING_KIND__HANG, "recovery", "replay its own log");
+    return idle && *idle;
+}
+
 static bool rewind_node(struct node *node)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -189,7 +204,8 @@ static bool rewind_node(struct node *node)
     struct words command = WORDS(arena, "pg_rewind", "--no-sync", "--target-pgdata", node->data, "--source-server",
                                  arena_printf(arena, "%s options='-c statement_timeout=0 -c lock_timeout=0'",
                                               connection_to(primary->folder, node, arena)));
-    return node_stop(node, STOP_STEP__MODE__FAST) && control_start(primary, false) && make_slot(node) &&
+    return (!node->standby || await_end_of_log(node)) && node_stop(node, STOP_STEP__MODE__FAST) &&
+           control_start(primary, false) && make_slot(node) &&
            node_test_tool(node, &command, FINDING_KIND__REPLICATION) && node_copy_files(node, primary->folder) &&
            node_adopt_data(node);
 }
@@ -268,7 +284,7 @@ static const char *mark(struct node *primary, unsigned number, struct arena *are
     while (access(archived, F_OK) != 0) {
         if (g_timer_elapsed(waited, NULL) > cluster_seconds(primary->cluster, ARCHIVE_LIMIT_S))
             node_report_hang(primary, FINDING_KIND__HANG, "archive", "archive its log");
-        if (!cluster_sleep(primary->cluster, ARCHIVE_POLL_MS))
+        if (!cluster_sleep(primary->cluster, POLL_MS))
             return NULL;
     }
     return name;

@@ -22,7 +22,7 @@ static const char *template_name(const struct node *node, struct arena *arena)
     NodeSpec recipe = *node->spec;
     recipe.name = recipe.replicates = recipe.install = "";
     recipe.logical = recipe.synchronous = false;
-    recipe.n_config = recipe.n_setup = 0;
+    recipe.n_config = recipe.n_setup = recipe.n_setup_config = 0;
     ProtobufCBinaryData packed = message_pack(arena, &recipe);
     const char *program = node->install->program;
     return arena_printf(arena, "%08x-%s-%016" G_GINT64_MODIFIER "x", XXH32(program, strlen(program), 0),

@@ -14,8 +14,8 @@ struct trial *trial_open(const Case *recorded, const struct trial_host *host, st
 /* Runs the case's operations, on the connections and models that the last play left. Every finding has reached the sink
  * when it returns. False is for a fault of the host's. */
 bool trial_play(struct trial *trial, Case *recorded, struct error *err);
-/* Drops connections and models, empties the primary's database and runs the set-up SQL again. False if the trial has
- * halted, as after a crash. */
+/* Drops connections and models, empties the primary's database and runs the set-up SQL again. False if it takes a
+ * new boot, as after a crash. */
 bool trial_reset(struct trial *trial);
 /* Stops the nodes cleanly, so that what shows only at shutdown reaches the sink. */
 void trial_shut_down(struct trial *trial);

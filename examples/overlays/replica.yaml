@@ -1,0 +1,3 @@
+# Gives any scenario a replica.
+nodes:
+  replica: {replicates: primary}

@@ -1,0 +1,91 @@
+"""Damage to logs, backups and subscribers is reported as what it is."""
+
+from trials import write_script
+
+PLANTED = "setup: [CREATE TABLE planted (id int PRIMARY KEY), INSERT INTO planted VALUES (1)]"
+
+
+def only_failure(squall, scenario, install, *options):
+    (failure,) = squall.run(squall.write(scenario), "-i", install, "--seed", 1, *options, expect=1).failures()
+    return failure
+
+
+def test_a_segment_lost_from_the_archive(squall, postgres, public_dir):
+    lose = write_script(public_dir / "lose", 'rm "$(ls "$1"/???????????????????????? | tail -n 2 | head -n 1)"')
+    scenario = f"""
+        {PLANTED}
+        steps:
+          - backup: base
+          - sql: INSERT INTO planted VALUES (2)
+          - mark: first
+          - sql: INSERT INTO planted VALUES (3)
+          - mark: second
+          - restore: {{to: second}}
+          - exec: {{program: lose, args: "{{archive_dir}}"}}
+          - restore: {{to: second}}
+        """
+    failure = only_failure(squall, scenario, postgres, "--program", f"lose={lose}")
+    assert (failure["kind"], failure["count"]) == ("start-failure", 1)
+    assert "recovery ended before configured recovery target" in failure["title"]
+
+
+def test_a_log_lost_before_the_replica_had_it(squall, postgres, mariadb):
+    scenario = f"""
+        {PLANTED}
+        nodes: {{primary: {{}}, replica: {{replicates: primary}}}}
+        steps:
+          - stop: replica
+          - sql: INSERT INTO planted VALUES (2)
+          - flavor: postgres
+            steps:
+              - sql: SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots
+              - {{repeat: 2, steps: [sql: SELECT pg_switch_wal(), sql: CHECKPOINT]}}
+          - flavor: mysql
+            steps:
+              - sql: FLUSH BINARY LOGS
+              - restart: primary
+              - sql: PURGE BINARY LOGS BEFORE NOW() + INTERVAL 1 DAY
+          - start: replica
+          - check: replicas
+        """
+    for install, cause in (postgres, "has already been removed"), (mariadb, "Could not find GTID state"):
+        failure = only_failure(squall, scenario, install)
+        assert failure["kind"] == "replication" and cause in failure["title"]
+
+
+def test_a_write_made_on_a_subscriber(squall, postgres):
+    scenario = f"""
+        setup: CREATE TABLE planted (id int PRIMARY KEY)
+        nodes: {{primary: {{}}, subscriber: {{replicates: primary, logical: true}}}}
+        workers: [{{count: 1}}]
+        steps:
+          - workload: {{actions: 20}}
+          - check: replicas
+          - sql: {{node: subscriber, query: INSERT INTO planted VALUES (7)}}
+          - check: replicas
+        """
+    failure = only_failure(squall, scenario, postgres)
+    assert (failure["kind"], failure["count"]) == ("replication", 1)
+
+
+def test_a_damaged_backup(squall, postgres, mariadb, public_dir):
+    damage = write_script(
+        public_dir / "damage",
+        """
+        cd "$1"
+        grep -rlZ genuine-row $(ls -d base squall 2>/dev/null) | LC_ALL=C xargs -0 sed -i s/genuine-row/changed-row/
+        """,
+    )
+    scenario = """
+        nodes:
+          primary:
+            setup: ["CREATE TABLE planted (v varchar(20))", "INSERT INTO planted VALUES ('genuine-row')"]
+        steps:
+          - backup: base
+          - restore: base
+          - exec: {program: damage, args: "{backups_dir}/base/data"}
+          - restore: base
+        """
+    for install, cause in (postgres, "checksum mismatch"), (mariadb, "cannot read the tables"):
+        failure = only_failure(squall, scenario, install, "--program", f"damage={damage}")
+        assert (failure["kind"], failure["count"]) == ("corruption", 1) and cause in failure["title"]

@@ -1,0 +1,107 @@
+"""Steps and node keys that no built-in scenario uses."""
+
+from trials import assert_ran_cleanly
+
+
+def results(run):
+    return [event["result"] for event in run.events("ASSERT")]
+
+
+def test_assertions_pass_and_fail(squall, postgres):
+    scenario = r"""
+        log: {fail: 'my_ext: lost \d+', ignore: lost 0 }
+        steps:
+          - sql: {query: "SELECT 1, NULL UNION ALL SELECT 2, 'b'", expect: [1|NULL, 2|b]}
+          - sql: {query: SELECT 1 / 0, error: 22012}
+          - wait_log: division by zero
+          - exec: {program: pg_dump, args: ["--file={node_dir}/dump; no shell"]}
+          - exec: {program: test, args: [-s, "dump; no shell"]}
+          - sql: {query: SELECT 2, expect: 3}
+          - wait_log: {pattern: division by zero, timeout: 10ms}
+          - exec: {program: test, args: [-s, missing]}
+          - sql: "DO $$ BEGIN RAISE LOG 'my_ext: lost %', 0; RAISE LOG 'my_ext: lost %', 5; END $$"
+        """
+    programs = ("--program", "pg_dump", "--program", "test")
+    run = squall.run(squall.write(scenario), "-i", postgres, "--seed", 1, *programs, expect=1)
+    assert results(run) == ["pass"] * 5 + ["fail"] * 3 + ["pass"]
+    assert len(run.failures("assert")) == 3
+    (logged,) = run.failures("server-log")
+    assert logged["count"] == 1 and "my_ext: lost" in logged["title"]
+
+
+def test_an_undeclared_program_is_refused_before_anything_boots(squall, postgres):
+    run = squall.run(squall.write("steps: [exec: pg_dump]"), "-i", postgres, expect=2)
+    assert "--program" in run.stderr and not run.events("NODE")
+
+
+def test_files_set_up_and_settings_reach_clones(squall, postgres):
+    scenario = """
+        config: {work_mem: 2MB}
+        nodes:
+          primary:
+            files: {note: "for {node}", inside: {text: kept, in_data: true}}
+            init_args: --wal-segsize=2
+            setup_config: {work_mem: 3MB}
+            setup: |
+              CREATE TABLE seen AS SELECT current_setting('work_mem') AS during;
+              COPY (SELECT 'key') TO '{files_dir}/written';
+          replica: {replicates: primary}
+        steps:
+          - sql:
+              node: replica
+              query: >-
+                SELECT pg_read_file('{files_dir}/note'), pg_read_file('inside'), pg_read_file('{files_dir}/written', 0, 3),
+                during, current_setting('work_mem'), current_setting('wal_segment_size') FROM seen
+              expect: for replica|kept|key|3MB|2MB|2MB
+          - set: {config: {work_mem: 5MB, max_files_per_process: 200}}
+          - sql: {query: SHOW work_mem, expect: 5MB}
+          - sql: ALTER SYSTEM SET work_mem = '6MB'
+          - restart: {mode: smart}
+          - sql: {query: SHOW max_files_per_process, expect: 200}
+          - stop: {mode: immediate}
+          - reset_auto_conf: primary
+          - start: primary
+          - sql: {query: SHOW work_mem, expect: 5MB}
+          - catch_up: all
+        """
+    run = squall.run(squall.write(scenario), "-i", postgres, "--seed", 1, expect=0)
+    assert results(run) == ["pass"] * 5
+
+
+def test_other_replicas_follow_a_promotion(squall, postgres, mariadb):
+    scenario = """
+        nodes:
+          primary: {}
+          heir: {replicates: primary, synchronous: true}
+          other: {replicates: primary}
+        setup: CREATE TABLE planted (id int PRIMARY KEY)
+        steps:
+          - sql: INSERT INTO planted VALUES (1)
+          - cut: heir
+          - sql: INSERT INTO planted VALUES (2)
+          - catch_up: other
+          - promote: heir
+          - sql: INSERT INTO planted VALUES (3)
+          - rejoin: primary
+          - check: replicas
+          - sql: {node: other, query: SELECT id FROM planted ORDER BY id, expect: [1, 3]}
+          - sql: {node: heir, query: SELECT id FROM planted ORDER BY id, expect: [1, 3]}
+        """
+    for install in postgres, mariadb:
+        run = squall.run(squall.write(scenario), "-i", install, "--seed", 1, expect=0)
+        assert results(run) == ["pass"] * 5
+        assert_ran_cleanly(run)
+
+
+def test_a_server_that_cannot_start_is_a_start_failure(squall, postgres):
+    scenario = squall.write("steps: [set: {config: {shared_preload_libraries: absent}}, restart]")
+    (failure,) = squall.run(scenario, "-i", postgres, "--seed", 1, expect=1).failures()
+    assert failure["kind"] == "start-failure" and "could not access file" in failure["title"]
+
+
+def test_a_kill_from_outside_is_an_error_and_no_crash(squall, postgres):
+    run = squall.start_run(squall.write("steps: [sleep: 10m]"), "-i", postgres, "--seed", 1)
+    run.wait_for_event("STEP", name="sleep")
+    run.node().process.kill()
+    run.wait(expect=3)
+    assert "killed from outside" in run.events("OUTCOME")[0]["reason"] and not run.failures()
