@@ -18,6 +18,7 @@ void search_init(struct search *search, const Case *start, struct player *player
 {
     int64_t budget_us = (int64_t)budget_ms * 1000;
     *search = (struct search){.best = start,
+                              .start = start,
                               .arena = arena_new(),
                               .player = player,
                               .deadline = g_get_monotonic_time() + budget_us - MIN(budget_us / 20, CLEAN_UP_US),
@@ -146,6 +147,13 @@ static void go_back(struct search *search, bool never_shown)
     set_patience(search);
 }
 
+/* What an earlier guess had left on the server may have made this one show. */
+static void start_over(struct search *search)
+{
+    search->reuse = false;
+    search->best = search->start;
+}
+
 static bool is_much_rarer(const struct search *search, unsigned runs, unsigned hits)
 {
     return search->needed < MOST_NEEDED && runs - hits > 1 && 4 * hits * search->runs < 3 * search->shown * runs;
@@ -180,6 +188,8 @@ bool search_confirm(struct search *search, unsigned wanted)
         adopt(search, shown, runs, hits);
     else if (search->confirmed)
         go_back(search, hits == 0);
+    else if (runs > 0 && search->reuse && !search_is_unsteady(search))
+        start_over(search);
     else
         adopt(search, search->best, runs + 1, 1); /* the play that found it is all there is */
     arena_reset(search->arena);

@@ -17,6 +17,7 @@ struct search {
     bool played;           /* some draft could */
 
     /* The rest is for search.c. */
+    const Case *start;
     struct player *player;
     int64_t deadline, budget_us;
     int64_t play_us, fresh_us; /* what the best's operations take, and what it takes with a boot */
@@ -39,7 +40,8 @@ bool search_try(struct search *search, const Case *draft);
 bool search_guess(struct search *search, const Case *draft, unsigned percent);
 
 /* Plays the best on fresh servers, at least `runs` times if there is time. If it shows too seldom there, the search
- * goes back to the confirmed case and becomes stricter, and the result is false. Earlier bests become invalid. */
+ * goes back to the confirmed case, or to the start, and becomes stricter, and the result is false. Earlier bests become
+ * invalid. */
 bool search_confirm(struct search *search, unsigned runs);
 /* Whether the failure has been seen to show only sometimes, or may well do. */
 bool search_is_unsteady(const struct search *search);

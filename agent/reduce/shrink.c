@@ -30,17 +30,20 @@ static bool confirm(struct progress *progress, unsigned runs)
     bool holds = search_confirm(progress->search, runs);
     progress->confirmed_gains = progress->search->gains;
     progress->setbacks += !holds;
-    progress->save(progress->search, progress->data);
+    if (progress->search->confirmed)
+        progress->save(progress->search, progress->data);
     return holds;
 }
 
 bool shrink(struct search *search, void (*save)(const struct search *search, void *data), void *data)
 {
     struct progress progress = {search, save, data, 0, 0};
-    if (!guess_first_draft(search))
-        return false;
-    shrink_bystanders(search);
-    confirm(&progress, 1);
+    while (!search->confirmed) {
+        if (!guess_first_draft(search))
+            return false;
+        shrink_bystanders(search);
+        confirm(&progress, 1);
+    }
 
     size_t idle = 0; /* passes in a row that gained nothing */
     for (size_t turn = 0; idle < G_N_ELEMENTS(passes) && !search_over(search); turn++) {
