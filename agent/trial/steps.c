@@ -7,6 +7,7 @@
 #include "agent/executor/executor.h"
 #include "agent/node/control.h"
 #include "agent/node/demands.h"
+#include "common/message.h"
 
 enum { SQL_LIMIT_S = 600, WAIT_LOG_LIMIT_S = 30, SHOWN_ROWS = 100 };
 
@@ -260,17 +261,15 @@ void step_act(struct stage *stage, const Step *step)
 
 static void act_and_journal(struct stage *stage, const Step *step)
 {
-    Step journaled = *step;
-    BackupStep backup;
-    if (step->backup) {
-        backup = *step->backup;
-        backup.under_load = stage->under_load;
-        journaled.backup = &backup;
+    if (step->backup && stage->under_load) {
+        Step *busy = message_copy(stage->arena, step);
+        busy->backup->under_load = true;
+        step = busy;
     }
     /* Epochs may turn over during a sleep, and a replay has no use for it. */
     if (!step->sleep_ms)
-        executor_begin_step(stage->executor, &journaled);
-    step_act(stage, &journaled);
+        executor_begin_step(stage->executor, step);
+    step_act(stage, step);
     if (!step->sleep_ms)
         executor_end_step(stage->executor);
 }

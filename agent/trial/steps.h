@@ -8,6 +8,7 @@ struct stage {
     struct cluster *cluster;
     struct executor *executor;
     struct recorder *recorder;
+    struct arena *arena; /* outlives the executor, whose journal points at steps */
     Flavor flavor;
     struct rng rng;
     bool replaying;

@@ -82,6 +82,7 @@ static struct trial *trial_new(const TrialSpec *spec, const struct trial_host *h
                             .arena = arena,
                             .log_folder = arena_printf(arena, "%s/logs", host->trial_folder),
                             .stage = {.recorder = recorder_new(host),
+                                      .arena = arena,
                                       .flavor = host->install->server->flavor,
                                       .rng = rng_stream(spec->seed, "steps")}};
     return trial;
