@@ -5,7 +5,12 @@
 #include "common/link.h"
 #include "common/message.h"
 
-enum { ASK_AGAIN_US = 3 * G_USEC_PER_SEC, BUSY_US = 20000, PATIENCE_US = 15 * G_USEC_PER_SEC };
+enum {
+    ASK_AGAIN_US = 3 * G_USEC_PER_SEC,
+    BUSY_US = 20000,
+    PATIENCE_US = 15 * G_USEC_PER_SEC,
+    STRANGER_US = 2 * G_USEC_PER_SEC, /* a handshake also fails if the coordinator restarts in the middle of it */
+};
 
 struct remote {
     struct link *link;
@@ -87,7 +92,7 @@ static const Answer *await(struct remote *remote, Envelope *envelope, struct err
     while (!interrupt.revents) {
         enum link_state state = link_state(remote->link);
         int64_t now = g_get_monotonic_time();
-        if (state == LINK_DENIED || now - heard > PATIENCE_US) {
+        if (state == LINK_DENIED || now - heard > (state == LINK_STRANGER ? STRANGER_US : PATIENCE_US)) {
             error_set(err, "%s: %s", remote->url, link_complaint(state));
             return fail(remote, state == LINK_DENIED ? STATUS_USAGE : STATUS_UNABLE);
         }

@@ -235,13 +235,14 @@ const char *link_complaint(enum link_state state)
 bool link_receive_letter(struct link *link, struct letter *letter)
 {
     while (receive_frame(link, link->socket)) {
-        bool valid = zmq_msg_size(&link->received) == sizeof letter->route;
+        struct route *route = memset(&letter->route, 0, sizeof *route);
+        bool valid = zmq_msg_size(&link->received) == sizeof route->id;
         if (valid)
-            memcpy(&letter->route, zmq_msg_data(&link->received), sizeof letter->route);
+            memcpy(route->id, zmq_msg_data(&link->received), sizeof route->id);
         if (!receive_frame(link, link->socket) || skip_more_frames(link, link->socket) || !valid)
             continue;
         const char *user = zmq_msg_gets(&link->received, "User-Id");
-        g_strlcpy(letter->public_key, user ? user : "", sizeof letter->public_key);
+        g_strlcpy(route->public_key, user ? user : "", sizeof route->public_key);
         letter->bytes = zmq_msg_data(&link->received);
         letter->length = zmq_msg_size(&link->received);
         return true;
@@ -256,7 +257,7 @@ static bool send_bytes(struct link *link, GBytes *bytes)
 
 void link_send_to(struct link *link, const struct route *route, GBytes *envelope)
 {
-    if (zmq_send(link->socket, route, sizeof *route, ZMQ_SNDMORE | ZMQ_DONTWAIT) >= 0)
+    if (zmq_send(link->socket, route->id, sizeof route->id, ZMQ_SNDMORE | ZMQ_DONTWAIT) >= 0)
         send_bytes(link, envelope);
 }
 

@@ -7,15 +7,15 @@
 #include "common/envelope.h"
 #include "common/key.h"
 
-/* A peer's address on the coordinator's socket. The peer picks it, so it proves nothing. */
+/* The way to a peer. */
 struct route {
-    uint8_t id[16];
+    uint8_t id[16];                 /* its address on the socket. The peer picks it, so it proves nothing */
+    char public_key[KEY_TEXT_SIZE]; /* proven in the handshake */
 };
 
 struct letter {
     struct route route;
-    char public_key[KEY_TEXT_SIZE]; /* proven in the handshake */
-    const void *bytes;              /* until the next receive */
+    const void *bytes; /* until the next receive */
     size_t length;
 };
 

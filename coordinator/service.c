@@ -21,6 +21,8 @@ struct service {
     struct scheduler *scheduler;
     struct feed *feed;
     struct desk *desk;
+    GHashTable *keys;      /* the grants that have been looked up, by public key */
+    uint64_t keys_version; /* of the store, when they were */
 
     struct arena *letter_arena;
     struct arena *round_arena;
@@ -41,8 +43,33 @@ static uint64_t now_ms(const struct service *service)
     return (uint64_t)(service->clock_base_us + g_get_monotonic_time()) / 1000;
 }
 
+/* Keys are granted and revoked by other processes. */
+static void forget_old_keys(struct service *service)
+{
+    uint64_t version = STORE_RUN(service->store, "PRAGMA data_version");
+    if (version != service->keys_version)
+        g_hash_table_remove_all(service->keys);
+    service->keys_version = version;
+}
+
+static const struct key *identify(struct service *service, const char *public_key)
+{
+    for (size_t i = 0; i < service->options.n_guests; i++)
+        if (g_str_equal(service->options.guests[i].public_key, public_key))
+            return &service->options.guests[i];
+    struct key *key = g_hash_table_lookup(service->keys, public_key), found;
+    if (!key && !service->options.n_guests && grants_find(service->store, public_key, &found))
+        g_hash_table_insert(service->keys, g_strdup(public_key), key = g_memdup2(&found, sizeof found));
+    return key;
+}
+
+/* A peer whose key was revoked since it last spoke gets only a refusal. */
 static void post(struct service *service, const struct route *route, Envelope *envelope)
 {
+    Envelope refusal = ENVELOPE__INIT;
+    refusal.refusal = (char *)link_complaint(LINK_DENIED);
+    if (!identify(service, route->public_key))
+        envelope = &refusal;
     envelope->generator = service->options.generator;
     struct addressed outgoing = {*route, envelope_pack(envelope)};
     g_array_append_val(service->outbox, outgoing);
@@ -131,6 +158,7 @@ struct service *service_open(const struct service_options *options, struct error
     service->store = g_steal_pointer(&store);
     service->feed = feed_new(options->dir);
     service->desk = desk_new(options->dir, service->feed);
+    service->keys = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     service->letter_arena = arena_new();
     service->round_arena = arena_new();
     service->outbox = g_array_new(FALSE, FALSE, sizeof(struct addressed));
@@ -149,6 +177,7 @@ void service_close(struct service *service)
         return;
     scheduler_close(service->scheduler);
     g_hash_table_destroy(service->rates);
+    g_hash_table_destroy(service->keys);
     g_array_unref(service->requests);
     g_array_unref(service->outbox);
     arena_free(service->round_arena);
@@ -164,26 +193,17 @@ struct store *service_store(struct service *service)
     return service->store;
 }
 
-static bool identify(struct service *service, const char *public_key, struct key *key)
-{
-    for (size_t i = 0; i < service->options.n_guests; i++) {
-        *key = service->options.guests[i];
-        if (g_str_equal(key->public_key, public_key))
-            return true;
-    }
-    return !service->options.n_guests && grants_find(service->store, public_key, key);
-}
-
 bool service_admits(struct service *service, const char *public_key)
 {
-    struct key key;
-    return identify(service, public_key, &key);
+    forget_old_keys(service);
+    return identify(service, public_key) != NULL;
 }
 
 void service_begin(struct service *service)
 {
     arena_reset(service->round_arena);
     store_begin(service->store);
+    forget_old_keys(service);
 }
 
 static bool within_rate(struct service *service, const struct route *route)
@@ -218,15 +238,15 @@ static bool check_role(const struct key *key, const Envelope *envelope, struct e
 
 static bool handle(struct service *service, const struct letter *letter, struct error *err)
 {
-    struct key key;
-    if (!identify(service, letter->public_key, &key))
+    const struct key *key = identify(service, letter->route.public_key);
+    if (!key)
         return error_set(err, "%s", link_complaint(LINK_DENIED));
     arena_reset(service->letter_arena);
     const Envelope *envelope = envelope_unpack(letter->bytes, letter->length, service->letter_arena, err);
-    if (!envelope || !check_versions(service, envelope, err) || !check_role(&key, envelope, err))
+    if (!envelope || !check_versions(service, envelope, err) || !check_role(key, envelope, err))
         return false;
     if (envelope->news && now_ms(service) >= service->resting_until_ms) {
-        scheduler_hear(service->scheduler, key.name, &letter->route, envelope->news);
+        scheduler_hear(service->scheduler, key->name, &letter->route, envelope->news);
     } else if (!envelope->news && envelope->request) {
         struct addressed incoming = {letter->route, message_copy(service->round_arena, envelope->request)};
         g_array_append_val(service->requests, incoming);

@@ -75,9 +75,15 @@ static bool choose_installs(SweepRequest *request, struct trial_host *host, stru
     }
     if (!request->n_installs)
         return error_set(call->err, "--baseline names the only install; give the build under test with -i");
-    for (size_t i = 0; i < request->n_installs; i++)
-        if (!can_run_some(request, *host, installs_find(&host->installs, request->installs[i]), call->err))
+    const struct install *baseline = *request->baseline ? installs_find(&host->installs, request->baseline) : NULL;
+    for (size_t i = 0; i < request->n_installs; i++) {
+        const struct install *install = installs_find(&host->installs, request->installs[i]);
+        if (!can_run_some(request, *host, install, call->err))
             return false;
+        if (baseline && baseline->server->flavor != install->server->flavor)
+            return error_set(call->err, "--baseline: %s and %s are of different flavors", baseline->name,
+                             install->name);
+    }
     return true;
 }
 

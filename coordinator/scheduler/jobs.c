@@ -1,5 +1,10 @@
 /* The life of a trial or a task, through its attempts. */
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "coordinator/scheduler/state.h"
+
+enum { TROUBLE_SHOWN = 1024 };
 
 /* The attempts that may be lost, or go wrong, before a job is given up. */
 enum { LOSS_LIMIT = 6, ERROR_LIMIT = 3 };
@@ -213,6 +218,10 @@ static void conclude_task(struct scheduler *scheduler, const struct lease *lease
     } else if (!job->sweep->ending && deserves_retry(scheduler, lease, job, result)) {
         retry(scheduler, job);
         return;
+    } else if (error_of(result)) {
+        g_autofree char *why = tame_text(error_of(result), TROUBLE_SHOWN);
+        fprintf(stderr, "squall: a failure of trial %" PRIu64 " could not be %s: %s\n", job->trial,
+                job->kind == LEASE_KIND__REDUCTION ? "reduced" : "replayed on the baseline", why);
     }
     job_skip(scheduler, job);
 }

@@ -51,7 +51,9 @@ static TrialSpec *make_spec(const struct job *job, const ServerInfo *server, str
 uint64_t lease_budget_ms(const struct scheduler *scheduler, const struct sweep *sweep)
 {
     uint64_t start = scheduler->now_ms + REDUCTION_WRAP_UP_MS, left = MAX(sweep_cutoff_ms(sweep), start) - start;
-    return MIN(sweep->request->reduce_ms, *sweep->request->baseline ? left / 3 : left);
+    /* The tasks that wait get their share, and most of it is kept for the baseline, which decides the exit status. */
+    uint64_t rounds = 1 + sweep->waiting_tasks.length / MAX(scheduler->slots, 1);
+    return MIN(sweep->request->reduce_ms, left / rounds / (*sweep->request->baseline ? 3 : 1));
 }
 
 void lease_grant(struct scheduler *scheduler, struct member *agent, struct job *job, const char *install)

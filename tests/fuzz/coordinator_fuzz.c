@@ -30,7 +30,7 @@ static void deliver(struct service *service, const char *line, struct arena *are
     if (!envelope)
         return;
     g_autoptr(GBytes) bytes = envelope_pack(envelope);
-    struct letter letter = {.route.id = {(uint8_t)*line}, .public_key = {*line}};
+    struct letter letter = {.route = {.id = {(uint8_t)*line}, .public_key = {*line}}};
     letter.bytes = g_bytes_get_data(bytes, &letter.length);
     service_begin(service);
     service_take(service, &letter);

@@ -14,6 +14,7 @@ pytest.register_assert_rewrite("harness")
 
 from harness import REPOSITORY, Fleet, Squall
 from leftovers import Sandbox
+from network import Network
 from servers import Install, debian_installs, unprivileged_folder, wait_for
 
 
@@ -108,6 +109,15 @@ def squall(tmp_path: Path, environment: dict[str, str], nothing_left: object) ->
 @pytest.fixture
 def fleet(squall: Squall) -> Fleet:
     return Fleet(squall)
+
+
+@pytest.fixture
+def network(sandbox: Sandbox) -> Iterator[Network]:
+    if not sandbox.private:
+        pytest.skip("needs the privilege to make namespaces")
+    network = Network()
+    yield network
+    network.close()
 
 
 @pytest.fixture

@@ -151,6 +151,10 @@ class Process:
         assert self.running, self
         return psutil.Process(self.popen.pid).children(recursive=True)
 
+    def listening_ports(self) -> list[int]:
+        sockets = psutil.Process(self.popen.pid).connections("tcp")
+        return [each.laddr.port for each in sockets if each.status == psutil.CONN_LISTEN]
+
     def nodes(self) -> list[Node]:
         """The servers that listen below this process now."""
         nodes = []

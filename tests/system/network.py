@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import subprocess
+import sys
 from dataclasses import dataclass
 
 
@@ -20,6 +21,14 @@ class Host:
     def prefix(self) -> list[str]:
         """Runs the command that follows on this host."""
         return ["ip", "netns", "exec", self.namespace]
+
+    def http_status(self, port: int, headers: dict[str, str]) -> int:
+        """What the host's own address answers to a request for /."""
+        script = (
+            f"import http.client; c = http.client.HTTPConnection({self.address!r}, {port});"
+            f" c.request('GET', '/', headers={headers!r}); print(c.getresponse().status)"
+        )
+        return int(subprocess.check_output([*self.prefix, sys.executable, "-c", script]))
 
     def lose_packets(self, percent: int) -> None:
         """In both directions, and without a word to the sender. 100 is a partition, and 0 mends it."""

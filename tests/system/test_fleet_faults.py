@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 
 from harness import Fleet, parse_events, wait_for
-from network import Network
 
 pytestmark = pytest.mark.soak
 
@@ -144,17 +143,6 @@ def fill_an_agents_disk(farm):
 
 
 @pytest.fixture
-def network(sandbox):
-    if not sandbox.private:
-        pytest.skip("needs the privilege to make namespaces")
-    network = Network()
-    yield network
-    network.close()
-    for path in Path("/dev/shm").glob("*faketime_*"):  # libfaketime's own
-        path.unlink()
-
-
-@pytest.fixture
 def disks(network, tmp_path):
     """The coordinator and each agent have a disk of their own."""
     folders = [tmp_path / name for name in ("coordinator-0", *(f"coordinator-0-{agent}" for agent in AGENTS))]
@@ -163,6 +151,8 @@ def disks(network, tmp_path):
         subprocess.run(["mount", "-t", "tmpfs", "-o", "size=3g,mode=755", "disk", folder], check=True)
     yield
     subprocess.run(["umount", "--lazy", *folders], check=True)
+    for path in Path("/dev/shm").glob("*faketime_*"):  # libfaketime's own
+        path.unlink()
 
 
 @pytest.mark.parametrize(

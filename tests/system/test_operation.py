@@ -2,16 +2,13 @@
 
 import json
 import os
+import shutil
 import signal
 
 import pytest
 
 from harness import parse_events, wait_for
-
-QUICK = "{name: quick, nodes: {primary: {}}, steps: [{sql: {query: SELECT 1, expect: '1'}}]}"
-SLOW = "{name: slow, nodes: {primary: {}}, steps: [{sleep: 1h}]}"
-BRIEF = "{name: brief, nodes: {primary: {}}, steps: [{sleep: 2s}, {sql: {query: SELECT 1, expect: '1'}}]}"
-FAILING = "{name: failing, nodes: {primary: {}}, steps: [{sql: {query: SELECT 1, expect: '2'}}]}"
+from tiny import BRIEF, FAILING, QUICK, SLOW
 
 
 def status(fleet):
@@ -94,6 +91,33 @@ def test_an_install_that_cannot_boot_gets_no_work(squall, fleet, postgres):
     fleet.agent("sound", "-i", f"pg={postgres.path}")
     waiting.wait(expect=0)
     assert [trial["agent"] for trial in fleet.report()["trials"]] == ["sound", "sound"]
+
+
+def test_a_host_whose_trials_end_in_error_is_set_aside_and_eats_no_seed(squall, fleet, postgres):
+    scenario = squall.write("{nodes: {primary: {}}, steps: [exec: {program: tool}, sleep: 0.3s, sql: SELECT 1]}")
+    tool = shutil.copy("/bin/true", squall.cwd)
+    fleet.agent("sound", "-i", postgres, "--program", "tool=/bin/true")
+    fleet.agent("broken", "-i", postgres, "--program", f"tool={tool}")
+    for name in ("sound", "broken"):
+        wait_for_state(fleet, name, "idle")
+    os.chmod(tool, 0)
+    waiting = fleet.start("submit", scenario, "--for", "1h", "--wait")
+    wait_for_state(fleet, "broken", "set-aside")
+    assert "Permission denied" in agent_status(fleet, "broken")["note"]
+    fleet("cancel", 1)
+    waiting.wait(expect=3)
+    assert "error" not in {trial["verdict"] for trial in fleet.report()["trials"]}
+
+
+def test_a_higher_priority_goes_first_and_a_sweep_covers_its_installs(squall, fleet, postgres):
+    scenario = squall.write(QUICK)
+    fleet("submit", scenario, "--seeds", "1..2")
+    fleet("submit", scenario, "--seeds", "1..2", "--priority", 1, "--install", "old", "--install", "new")
+    fleet.agent("a", "-i", f"old={postgres}", "-i", f"new={postgres}")
+    fleet("watch", 1)
+    later, urgent = (fleet.report("--sweep", number)["trials"] for number in (1, 2))
+    assert sorted((trial["install"], trial["seed"]) for trial in urgent) == [("new", 1), ("new", 2), ("old", 1), ("old", 2)]
+    assert [trial["id"] for trial in later] == [5, 6]
 
 
 def test_a_new_build_is_picked_up_and_told_apart(squall, fleet, postgres, public_dir):

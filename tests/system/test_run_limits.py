@@ -8,17 +8,8 @@ from xml.etree import ElementTree
 import psutil
 import pytest
 
-from harness import unprivileged, wait_for
-
-QUICK = "{name: quick, nodes: {primary: {}}, steps: [{sql: {query: SELECT 1, expect: '1'}}]}"
-SLOW = "{name: slow, nodes: {primary: {}}, steps: [{sleep: 1h}]}"
-FAILING = "{name: failing, nodes: {primary: {}}, steps: [{sql: {query: SELECT 1, expect: '2'}}]}"
-ONLY_ON_16_0 = """
-    name: old
-    nodes: {primary: {}}
-    steps:
-      - sql: {query: "SELECT current_setting('server_version_num') = '160000'", expect: f}
-"""
+from harness import action_totals, unprivileged, wait_for
+from tiny import FAILING, QUICK, SLOW
 
 
 def verdicts(run):
@@ -48,17 +39,49 @@ def test_fail_fast_stops_after_that_many_failed_trials(squall, postgres):
 
 
 def test_a_failure_that_the_baseline_has_too_is_known(squall, postgres):
-    installs = ("-i", f"patched={postgres.path}", "-i", f"stock={postgres.path}")
+    installs = ("-i", f"patched={postgres}", "-i", f"stock={postgres}")
     run = squall.run(squall.write(FAILING), *installs, "--baseline", "stock", expect=0)
-    assert [failure["state"] for failure in run.failures()] == ["known"]
+    assert [(failure["state"], failure["baseline"]) for failure in run.failures()] == [("known", "stock")]
     assert [trial["install"] for trial in run.report()["trials"]] == ["patched"]
 
 
+@pytest.mark.parametrize("reduce", ["0", "10s"])
+def test_the_baseline_tells_a_shared_failure_from_one_that_it_lacks(squall, release, reduce):
+    scenario = squall.write(
+        """
+        nodes: {primary: {}}
+        steps:
+          - one_of:
+              - sql: {query: "SELECT 'on both'", expect: never}
+              - sql: {query: "SELECT current_setting('server_version_num') >= '16' AS only_on_the_first", expect: t}
+        """
+    )
+    installs = ("-i", release("postgres-15"), "--baseline", release("postgres-18"))
+    run = squall.run(scenario, *installs, "--seeds", "1..6", "--reduce", reduce, expect=1)
+    states = {"only_on_the_first" in str(failure): failure["state"] for failure in run.failures()}
+    assert states == {True: "new", False: "known"} and len(run.failures()) == 2
+
+
+def test_a_baseline_that_is_of_no_use_is_refused(squall, postgres, mariadb):
+    for baseline, cause in ((mariadb, "different flavors"), (postgres, "the only install"), ("stock", "stock")):
+        assert cause in squall.run("basic", "-i", postgres, "--baseline", baseline, expect=2).stderr
+
+
 @pytest.mark.soak
-def test_a_failure_that_the_baseline_lacks_stays_new(squall, release):
-    old, newer = release("postgres-16.0"), release("postgres-16.1")
-    run = squall.run(squall.write(ONLY_ON_16_0), "-i", old, "--baseline", newer, "--reduce", "10s", expect=1)
-    assert [failure["state"] for failure in run.failures()] == ["new"]
+def test_an_extension_runs_under_every_scenario_until_the_deadline(squall, postgres):
+    overlay = squall.write(
+        """
+        config: {shared_preload_libraries: pg_stat_statements}
+        setup: [CREATE EXTENSION pg_stat_statements]
+        actions: [{name: statistics, sql: SELECT count(*) FROM pg_stat_statements, read_only: true}]
+        """
+    )
+    sweep = ("all", "--with", overlay, "--seed", 1, "--for", "1h", "--actions", 200, "--reduce", "10s")
+    run = squall.run(*sweep, "-i", postgres, "--deadline", "60s", timeout=60)
+    trials = run.report()["trials"]
+    assert len({trial["scenario"] for trial in trials}) > 5 and "error" not in verdicts(run)
+    assert action_totals(trials)["statistics"]["ok"] > 0
+    assert ElementTree.parse(run.out / "junit.xml").findall(".//testcase")
 
 
 def test_a_sweep_whose_trials_all_end_in_error_is_given_up(squall, postgres):

@@ -1,11 +1,14 @@
 """A sweep from end to end: on a fleet, on one machine, and in awkward places."""
 
 import os
+import re
 import shutil
+import sys
 from collections import Counter
 
 import pytest
 
+import tiny
 from harness import free_port, unprivileged
 from servers import fresh_server
 
@@ -104,6 +107,26 @@ def test_a_second_run_adds_a_sweep_and_destroys_nothing(squall, postgres):
     assert_judged(second.report(), [1, 2])
     assert second.report("--sweep", report["sweep"]["id"])["trials"] == report["trials"]
     assert {path: path.read_bytes() for path in kept} == kept
+
+
+def test_progress_is_one_line_on_a_terminal_and_plain_lines_in_a_pipe(squall, postgres):
+    sweep = (squall.write(tiny.BRIEF.replace("2s", "0.5s")), "-i", postgres, "--seeds", "1..5")
+    piped = squall.run(*sweep, expect=0).stderr
+    assert "5/5 trials: 5 pass" in piped and not {"\r", "\033"} & set(piped)
+
+    squall.env["TERM"] = "xterm"
+    on_a_terminal = (sys.executable, "-c", "import pty, sys; pty.spawn(sys.argv[1:])")
+    run = squall.start_run(*sweep, prefix=on_a_terminal)
+    run.wait()
+    assert re.search(r"\033\[K\d/5 trials: \d pass; ETA \d", run.stdout), run
+
+
+def test_a_built_in_scenario_that_is_printed_runs_the_same_from_a_file(squall, postgres):
+    assert {"basic", "replica"} <= {line.split()[0] for line in squall("scenarios").stdout.splitlines()}
+    assert "replica" in squall("scenarios", "replicca", expect=2).stderr
+    path = squall.write(squall("scenarios", "basic").stdout)
+    first, second = (squall.run(each, "-i", postgres, "--seed", 1, *BRIEF).report()["trials"] for each in ("basic", path))
+    assert rolls(first[0]) == rolls(second[0])
 
 
 @pytest.mark.parametrize(
