@@ -16,6 +16,7 @@ struct edge {
     uint32_t from, to;
     enum dependency dependency;
     const char *key;
+    bool leaps; /* other appends may lie between the read and this one */
 };
 
 struct edges {

@@ -76,11 +76,11 @@ static bool holds(const struct access *read, uint64_t element)
     return place_of(read, element) < read->n_elements;
 }
 
-static void depend(struct analysis *analysis, struct use from, struct use to, enum dependency dependency)
+static void depend(struct analysis *analysis, struct use from, struct use to, enum dependency dependency, bool leaps)
 {
     if (from.transaction != to.transaction)
         ARENA_PUSH(analysis->arena, &analysis->edges, items,
-                   ((struct edge){from.transaction, to.transaction, dependency, from.access->key}));
+                   ((struct edge){from.transaction, to.transaction, dependency, from.access->key, leaps}));
 }
 
 static enum fate fate_of(const struct analysis *analysis, struct use append)
@@ -92,7 +92,7 @@ static enum fate fate_of(const struct analysis *analysis, struct use append)
 static bool happened(const struct analysis *analysis, struct use append, const struct access *order)
 {
     enum fate fate = fate_of(analysis, append);
-    return fate == FATE_COMMITTED || (fate == FATE_UNKNOWN && order && holds(order, append.access->element));
+    return fate == FATE_COMMITTED || (fate == FATE_UNKNOWN && holds(order, append.access->element));
 }
 
 static void relate(struct analysis *analysis, struct use read, struct use append, const struct access *order)
@@ -106,11 +106,13 @@ static void relate(struct analysis *analysis, struct use read, struct use append
     } else if (seen && fate_of(analysis, append) == FATE_ABORTED) {
         blame(analysis, "G1a", "a transaction read an append that was rolled back", read, append);
     } else if (seen) {
-        depend(analysis, append, read, WRITE_READ);
+        depend(analysis, append, read, WRITE_READ, false);
     } else if (happened(analysis, append, order)) {
         if (analysis->transactions[read.transaction].last)
             blame(analysis, "lost-append", "a committed append is not in its list", read, append);
-        depend(analysis, read, append, READ_WRITE);
+        size_t next = read.access->n_elements;
+        depend(analysis, read, append, READ_WRITE,
+               next >= order->n_elements || order->elements[next] != append.access->element);
     }
 }
 
@@ -121,7 +123,7 @@ static void order_writes(struct analysis *analysis, const struct list *list, con
         for (size_t j = 0; place < order->n_elements && j < list->n_appends; j++)
             if (happened(analysis, list->appends[j], order) &&
                 place < place_of(order, list->appends[j].access->element))
-                depend(analysis, list->appends[i], list->appends[j], WRITE_WRITE);
+                depend(analysis, list->appends[i], list->appends[j], WRITE_WRITE, false);
     }
 }
 
@@ -210,6 +212,19 @@ static void blame_cycle(struct analysis *analysis, struct edges cycle, const cha
     conclude(analysis, code, meaning, story);
 }
 
+/* A server that tracks reads by row version sees no conflict past a version that a weaker transaction made. */
+static void drop_leaps_unless_all(struct analysis *analysis, const bool *members)
+{
+    if (!memchr(members, false, analysis->count - analysis->transactions[analysis->count - 1].last))
+        return;
+    struct edges *edges = &analysis->edges;
+    size_t kept = 0;
+    for (size_t i = 0; i < edges->n_items; i++)
+        if (!edges->items[i].leaps)
+            edges->items[kept++] = edges->items[i];
+    edges->n_items = kept;
+}
+
 static void find_cycle(struct analysis *analysis)
 {
     static const struct {
@@ -225,6 +240,8 @@ static void find_cycle(struct analysis *analysis)
     for (size_t i = 0; i < G_N_ELEMENTS(rules) && !analysis->anomaly; i++) {
         for (size_t j = 0; j < analysis->count; j++)
             members[j] = analysis->transactions[j].promise >= rules[i].promise;
+        if (rules[i].rule == ANY_CYCLE)
+            drop_leaps_unless_all(analysis, members);
         struct edges cycle = shortest_cycle(analysis->edges, members, analysis->count, rules[i].rule, analysis->arena);
         if (cycle.n_items)
             blame_cycle(analysis, cycle, rules[i].meaning);
@@ -237,6 +254,7 @@ const struct anomaly *find_anomaly(const struct list_transaction *transactions, 
     g_autoptr(GPtrArray) lists = gather_lists(&analysis);
     for (guint i = 0; i < lists->len && !analysis.anomaly; i++)
         analyse_list(&analysis, lists->pdata[i]);
-    find_cycle(&analysis);
+    if (analysis.edges.n_items)
+        find_cycle(&analysis);
     return analysis.anomaly;
 }

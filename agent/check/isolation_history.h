@@ -32,7 +32,7 @@ struct list_transaction {
     const char *name;
     enum promise promise;
     enum fate fate;
-    bool last; /* it read after all the others had ended */
+    bool last; /* it read after all the others had ended, and is listed last */
     struct access *accesses;
     size_t n_accesses;
 };

@@ -240,6 +240,9 @@ static bool fits(const struct model *model, const Effect *effect)
         if ((column_named(model, effect->cells[i]->column) == NULL) != fresh ||
             effect->cells[i]->repeats > MODEL_MAX_REPEATS)
             return false;
+        for (size_t j = 0; j < i; j++)
+            if (strcmp(effect->cells[i]->column, effect->cells[j]->column) == 0)
+                return false;
     }
     return true;
 }

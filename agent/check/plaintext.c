@@ -4,22 +4,23 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "agent/vars/history.h"
 #include "agent/workload/watched/marker.h"
 
-/* Files that must not hold the marker, if the setting is on or there is none. */
+/* Files that must not hold the marker, if one of the settings has always been on, or there are none. */
 struct file_class {
     Flavor flavor;
     const char *name;
     const char *path; /* a regular expression, below the data folder */
-    const char *settings;
+    const char *settings[2];
 };
 
 static const struct file_class file_classes[] = {
-    {FLAVOR__POSTGRES, "table", "^base/", NULL},
-    {FLAVOR__MYSQL, "table", "\\.ibd$", NULL},
-    {FLAVOR__MYSQL, "redo log", "ib_redo\\d+$|^ib_logfile", "'innodb_redo_log_encrypt', 'innodb_encrypt_log'"},
-    {FLAVOR__MYSQL, "undo log", "^undo_\\d+$|\\.ibu$", "'innodb_undo_log_encrypt'"},
-    {FLAVOR__MYSQL, "binary log", "\\.\\d{6}$", "'binlog_encryption', 'encrypt_binlog'"},
+    {FLAVOR__POSTGRES, "table", "^base/", {NULL}},
+    {FLAVOR__MYSQL, "table", "\\.ibd$", {NULL}},
+    {FLAVOR__MYSQL, "redo log", "ib_redo\\d+$|^ib_logfile", {"innodb_redo_log_encrypt", "innodb_encrypt_log"}},
+    {FLAVOR__MYSQL, "undo log", "^undo_\\d+$|\\.ibu$", {"innodb_undo_log_encrypt"}},
+    {FLAVOR__MYSQL, "binary log", "\\.\\d{6}$", {"binlog_encryption", "encrypt_binlog"}},
 };
 
 /* For each marked table, the statement that gets its pages written. */
@@ -40,15 +41,17 @@ static bool flush_marked_tables(struct visit *visit)
     return flushes->len > 0;
 }
 
+/* A log keeps what was written while its encryption was off. */
+static bool always_on(struct visit *visit, const char *setting)
+{
+    struct history *history = node_history(visit->node);
+    return setting && history_may_have_held(history, setting, "on", 0, visit->watch->began, visit->arena) &&
+           !history_may_have_held(history, setting, "off", 0, UINT64_MAX, visit->arena);
+}
+
 static bool encrypted(struct visit *visit, const struct file_class *class)
 {
-    if (!class->settings)
-        return true;
-    const struct db_result *result =
-        visit_query(visit, CHECK_PLAINTEXT,
-                    arena_printf(visit->arena, "SHOW GLOBAL VARIABLES WHERE Variable_name IN (%s) AND Value = 'ON'",
-                                 class->settings));
-    return result && result->n_rows;
+    return !class->settings[0] || always_on(visit, class->settings[0]) || always_on(visit, class->settings[1]);
 }
 
 /* The marker's offset, or -1. The server may shorten the file at any time, so it is read and not mapped. */

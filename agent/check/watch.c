@@ -28,6 +28,7 @@ struct watch *watch_new(struct cluster *cluster, struct recorder *recorder)
     struct watch *watch = g_new0(struct watch, 1);
     watch->cluster = cluster;
     watch->recorder = recorder;
+    watch->began = recorder_sequence(recorder);
     watch->excuses = excuses_new();
     watch->ledger = ledger_new();
     watch->counters = counters_new();

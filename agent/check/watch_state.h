@@ -13,6 +13,7 @@ enum check { CHECK_LEDGER, CHECK_ISOLATION, CHECK_STRUCTURE, CHECK_REPLICAS, CHE
 struct watch {
     struct cluster *cluster;
     struct recorder *recorder;
+    uint64_t began; /* a sequence number, after every node's first start */
     struct excuses *excuses;
     struct ledger *ledger;
     struct counters *counters;

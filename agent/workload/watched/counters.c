@@ -26,8 +26,7 @@ static void add_trigger(struct plan *plan, const char *table)
 static void schema(struct plan *plan)
 {
     for (size_t i = 0; plan_has(plan, FEATURE_COUNTERS) && i < N_TABLES; i++) {
-        create_table(plan, tables[i],
-                     "k integer PRIMARY KEY, n bigint NOT NULL, step integer, touches integer DEFAULT 0",
+        create_table(plan, tables[i], "k integer PRIMARY KEY, n bigint NOT NULL, touches integer DEFAULT 0",
                      on_postgres(plan, 0) ? "" : " ENGINE=InnoDB",
                      i > 0 && plan_has(plan, FEATURE_PARTITIONS) ? (unsigned)rng_between(plan->rng, 2, 3) : 0);
         if (plan_uses(plan, FEATURE_INDEXES, 30))
@@ -45,10 +44,10 @@ static void load(struct plan *plan)
         increment->creates = true;
         for (int key = 0; key < N_COUNTERS; key++) {
             ARENA_PUSH(plan->arena, increment, keys, key);
-            rows = joined(plan, rows, arena_printf(plan->arena, "(%d, 0, %d)", key, STEP + key));
+            rows = joined(plan, rows, arena_printf(plan->arena, "(%d, 0)", key));
         }
-        watch_table(plan, plan_sql(plan, "INSERT INTO %s (k, n, step) VALUES %s", tables[i], rows), tables[i])
-            ->increment = increment;
+        watch_table(plan, plan_sql(plan, "INSERT INTO %s (k, n) VALUES %s", tables[i], rows), tables[i])->increment =
+            increment;
     }
 }
 
@@ -83,13 +82,13 @@ static const char *amount_by_key(const struct adding *adding, const char *key)
     return arena_printf(adding->plan->arena, "CASE %s %s END", key, each_key(adding, "WHEN %d THEN %d", " "));
 }
 
-/* The table itself, whose `step` column then gives the amounts. */
+/* The table itself, whose keys then give the amounts. */
 static const char *own_rows(const struct adding *adding)
 {
     for (size_t i = 0; i < adding->increment->n_keys; i++)
         adding->increment->amounts[i] = STEP + adding->increment->keys[i];
-    return arena_printf(adding->plan->arena, "(SELECT k, step AS d FROM %s WHERE k IN (%s)) AS s", adding->table,
-                        each_key(adding, "%d", ", "));
+    return arena_printf(adding->plan->arena, "(SELECT k, %d + k AS d FROM %s WHERE k IN (%s)) AS s", STEP,
+                        adding->table, each_key(adding, "%d", ", "));
 }
 
 /* The rows (k, d) of `s`. MySQL reads the table that it writes only in a join. */

@@ -93,7 +93,7 @@ void ledger_create(struct plan *plan, struct ledger_table *table)
         columns = joined(plan, columns, ledger_definition(plan, column));
     }
     columns = joined(plan, columns, ddl->primary_key(plan));
-    create_table(plan, table->name, columns, ddl->table_options(plan, table), table->n_partitions)->watched = watched;
+    create_table(plan, table->name, columns, ddl->table_options(plan), table->n_partitions)->watched = watched;
     widen_from(plan, table, 0);
 }
 

@@ -13,12 +13,15 @@ static const char *primary_key(struct plan *plan)
     return plan_uses(plan, FEATURE_DESCENDING_KEYS, 25) ? "PRIMARY KEY (k DESC)" : "PRIMARY KEY (k)";
 }
 
-static const char *table_options(struct plan *plan, const struct ledger_table *table)
+static const char *table_options(struct plan *plan)
 {
-    const char *format = !plan_uses(plan, FEATURE_STORAGE_OPTIONS, 70) ? ""
-                         : !table->roams && rng_percent(plan->rng, 20) ? "ROW_FORMAT=COMPRESSED"
-                                                                       : RNG_PICK(plan->rng, row_formats);
-    return arena_printf(plan->arena, " ENGINE=InnoDB%s%s", *format ? " " : "", format);
+    const char *options = " ENGINE=InnoDB";
+    if (plan_uses(plan, FEATURE_STORAGE_OPTIONS, 70))
+        options = arena_printf(plan->arena, "%s %s", options,
+                               rng_percent(plan->rng, 20) ? "ROW_FORMAT=COMPRESSED" : RNG_PICK(plan->rng, row_formats));
+    if (encryption_clause(plan, true) && rng_percent(plan->rng, 70))
+        options = arena_printf(plan->arena, "%s %s", options, encryption_clause(plan, true));
+    return options;
 }
 
 static const char *position(struct plan *plan, const struct ledger_column *neighbour)
@@ -69,6 +72,8 @@ static const char *rebuild_clause(struct plan *plan, const struct ledger_table *
                                               "PARTITION BY HASH (k) PARTITIONS 3",
                                               "PARTITION BY RANGE (k) (PARTITION a VALUES LESS THAN (20),"
                                               " PARTITION b VALUES LESS THAN MAXVALUE)"};
+    if (encryption_clause(plan, true) && rng_percent(plan->rng, 30))
+        return encryption_clause(plan, rng_percent(plan->rng, 70));
     if (table->n_partitions && rng_percent(plan->rng, 50))
         return RNG_PICK(plan->rng, partitioned);
     return plan_uses(plan, FEATURE_STORAGE_OPTIONS, 30) ? RNG_PICK(plan->rng, row_formats) : RNG_PICK(plan->rng, plain);

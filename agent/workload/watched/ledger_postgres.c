@@ -10,11 +10,10 @@ static const char *primary_key(struct plan *plan)
     return plan_uses(plan, FEATURE_STORAGE_OPTIONS, 30) ? "PRIMARY KEY (k) WITH (fillfactor = 20)" : "PRIMARY KEY (k)";
 }
 
-static const char *table_options(struct plan *plan, const struct ledger_table *table)
+static const char *table_options(struct plan *plan)
 {
     static const char *const options[] = {" WITH (fillfactor = 30)", " WITH (toast_tuple_target = 128)",
                                           " WITH (autovacuum_vacuum_threshold = 0, autovacuum_freeze_min_age = 0)"};
-    (void)table;
     return plan_uses(plan, FEATURE_STORAGE_OPTIONS, 70) ? RNG_PICK(plan->rng, options) : "";
 }
 

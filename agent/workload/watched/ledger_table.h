@@ -32,7 +32,6 @@ struct ledger_table {
     char name[24]; /* empty if the worker has none */
     int32_t span;  /* its keys lie below this */
     unsigned n_partitions;
-    bool roams;     /* moves between tablespaces, which rules out partitions and compression */
     uint32_t names; /* how many were handed out */
     struct ledger_layout layout;
 };
@@ -48,7 +47,7 @@ struct alteration {
 struct ledger_ddl {
     const char *const *types[HOLDS_COUNT]; /* each ends with NULL */
     const char *(*primary_key)(struct plan *plan);
-    const char *(*table_options)(struct plan *plan, const struct ledger_table *table);
+    const char *(*table_options)(struct plan *plan);
     /* What follows the definition of a column that is added or moved. */
     const char *(*position)(struct plan *plan, const struct ledger_column *neighbour);
     const char *(*retype)(struct plan *plan, const struct ledger_column *column, const char *position);

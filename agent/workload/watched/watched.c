@@ -5,7 +5,7 @@
 #include "common/message.h"
 
 const struct module *const watched_modules[] = {
-    &verifier_module, &ledger_module, &counter_module, &list_module, &churn_module, NULL,
+    &verifier_module, &ledger_module, &counter_module, &list_module, &churn_module, &sealed_module, NULL,
 };
 
 static const struct spelling spellings[] = {
@@ -49,6 +49,15 @@ bool server_can(const struct plan *plan, const char *capability)
         if (strcmp(plan->server->capabilities[i], capability) == 0)
             return true;
     return false;
+}
+
+const char *encryption_clause(const struct plan *plan, bool encrypted)
+{
+    if (on_postgres(plan, 0) || !server_can(plan, "encryption"))
+        return NULL;
+    if (plan->server->mariadb)
+        return encrypted ? "ENCRYPTED=YES" : "ENCRYPTED=DEFAULT";
+    return encrypted ? "ENCRYPTION='Y'" : "ENCRYPTION='N'";
 }
 
 bool is_first_writer(const struct plan *plan)

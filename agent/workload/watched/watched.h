@@ -22,6 +22,8 @@ bool on_postgres(const struct plan *plan, uint32_t since);
 /* MySQL itself, and not MariaDB. */
 bool on_mysql(const struct plan *plan, uint32_t since);
 bool server_can(const struct plan *plan, const char *capability);
+/* A table option. NULL if the server has no keys. */
+const char *encryption_clause(const struct plan *plan, bool encrypted);
 /* The first worker that writes flat out. It alone does what two must not do at once. */
 bool is_first_writer(const struct plan *plan);
 
