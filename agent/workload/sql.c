@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "agent/workload/dialect.h"
 #include "common/message.h"
 
 static const char QUOTED[] = "'~0'";
@@ -88,7 +89,9 @@ struct sql *sql_quoted(struct plan *plan, struct sql *node)
 }
 
 struct printer {
+    struct plan *plan;
     struct arena *arena;
+    struct sql *parameters;
     Statement *statement;
     size_t length;
     enum rewrite rewrite;
@@ -153,6 +156,10 @@ static void print_node(struct printer *out, const struct sql *node, const char *
 {
     if (!node)
         return;
+    if (node->rewrite == REWRITE_PARAMETERS && out->rewrite == REWRITE_PARAMETERS) {
+        sql_append(out->plan, out->parameters, node->children[0]);
+        node = SQL(out->plan, out->plan->dialect->parameter, sql_printf(out->plan, "%zu", out->parameters->n_children));
+    }
     Part *part = open_part(out, node, separator);
     if (!node->joiner)
         print_format(out, node);
@@ -165,12 +172,23 @@ static void print_node(struct printer *out, const struct sql *node, const char *
         part->end = (uint32_t)out->length;
 }
 
-Statement *sql_print(struct plan *plan, const struct sql *tree, enum rewrite rewrite)
+static struct printer print(struct plan *plan, const struct sql *tree, enum rewrite rewrite)
 {
-    struct printer out = {.arena = plan->arena, .statement = MESSAGE_NEW(plan->arena, statement), .rewrite = rewrite};
+    struct printer out = {plan, plan->arena, sql_list(plan, ", "), MESSAGE_NEW(plan->arena, statement),
+                          .rewrite = rewrite};
     out.statement->sql = arena_alloc(plan->arena, 256);
     print_node(&out, tree, NULL);
-    return out.statement;
+    return out;
+}
+
+Statement *sql_print(struct plan *plan, const struct sql *tree, enum rewrite rewrite)
+{
+    return print(plan, tree, rewrite).statement;
+}
+
+struct sql *sql_parameters(struct plan *plan, const struct sql *tree)
+{
+    return print(plan, tree, REWRITE_PARAMETERS).parameters;
 }
 
 Operation *plan_statement(struct plan *plan, const struct sql *tree)

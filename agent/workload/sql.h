@@ -80,5 +80,7 @@ struct sql *sql_rewritable(struct sql *node, enum rewrite rewrite, const char *r
 struct sql *sql_quoted(struct plan *plan, struct sql *node) SQL_NODE;
 
 Statement *sql_print(struct plan *plan, const struct sql *tree, enum rewrite rewrite);
+/* A list of the literals that REWRITE_PARAMETERS takes out of `tree`, in order. */
+struct sql *sql_parameters(struct plan *plan, const struct sql *tree) SQL_NODE;
 /* Appends `tree` to the plan as a statement. */
 Operation *plan_statement(struct plan *plan, const struct sql *tree);

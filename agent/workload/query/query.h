@@ -15,6 +15,7 @@ struct value {
     const struct column *column; /* if it is a table's column */
     const struct table *table;
     struct sql *expression; /* instead of a name: a group's key or an aggregate */
+    uint32_t part;          /* an output's id, for what must shrink along with it */
 };
 
 struct scope {
@@ -40,25 +41,29 @@ struct query {
     double budget;              /* rows that its innermost loop may visit */
     unsigned tables_left;       /* for joins and subqueries */
     struct table_filter filter; /* of the tables that it may read */
+    unsigned nesting;           /* of the SELECT that is being drawn */
     struct common_table common[2];
     size_t n_common;
-    struct sql *parameters; /* if not NULL: a list that gets the literals which REWRITE_PARAMETERS takes out */
-    bool hinted;            /* REWRITE_HINTS changes it */
+    bool parameters; /* REWRITE_PARAMETERS takes out the literals that bound its columns */
+    bool rolls_up;   /* the SELECT that is being drawn has ROLLUP */
+    bool hinted;     /* REWRITE_HINTS changes it */
 };
 
 struct from {
     struct sql *sql;
     double rows;
+    bool joined;
 };
 
 struct select_request {
     const enum type *types; /* of its columns; NULL for any */
     size_t n_types;
-    bool plain;     /* no grouping, window, DISTINCT, LIMIT, set operation or WITH; it has a filter */
-    bool one_row;   /* at most */
-    bool unlimited; /* no LIMIT */
-    bool outermost; /* may have WITH, and ORDER BY without LIMIT */
-    bool grouped;   /* with HAVING as its filter, if it can */
+    bool plain;                /* no grouping, window, DISTINCT, LIMIT, set operation or WITH; it has a filter */
+    bool one_row;              /* at most */
+    bool unlimited;            /* no LIMIT */
+    bool outermost;            /* may have WITH, and ORDER BY without LIMIT */
+    const struct select *like; /* an earlier arm of the same set operation */
+    bool grouped;              /* with HAVING as its filter, if it can */
 };
 
 struct select {
@@ -69,6 +74,8 @@ struct select {
     bool ordered; /* in a total order */
     /* Of a plain or grouped one, which is "SELECT `items` FROM `source` WHERE `filter`", or HAVING. */
     struct sql *items, *source, *filter;
+    const char *clause;
+    bool limited, compound, single;
 };
 
 bool plan_has_type(const struct plan *plan, enum type type);
@@ -96,3 +103,5 @@ struct sql *join_condition_draw(struct query *query, const struct scope *scope, 
  * `scope`, and their rows to its loops. They do not refer to what `scope` held before. */
 struct from from_draw(struct query *query, struct scope *scope, unsigned most_items);
 struct select select_draw(struct query *query, const struct scope *outer, struct select_request request);
+/* A list of the outputs' names, each of which goes when the reducer cuts its output. */
+struct sql *select_output_names(struct plan *plan, const struct select *select);

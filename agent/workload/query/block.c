@@ -1,0 +1,191 @@
+/* One SELECT, from its list to its HAVING. */
+#include "agent/workload/query/grammar.h"
+
+struct block {
+    struct query *query;
+    struct select_request request;
+    struct select select;
+    struct scope inputs;   /* FROM's values */
+    struct scope scope;    /* what the list may use */
+    struct sql *sensitive; /* a window function that may stand once */
+    bool aggregates_all;   /* one row, however many it reads */
+};
+
+static unsigned draw_depth(struct query *query)
+{
+    return below(query, query->effort == EFFORT_CHECK && query->nesting <= 1 ? 3 : 2);
+}
+
+static struct sql *draw_where(struct block *block, bool required)
+{
+    struct query *query = block->query;
+    const struct scope *scope = &block->inputs, *outer = scope->outer;
+    const struct value *own = outer && chance(query, 65) ? values_pick(query, scope->values, scope->n_values,
+                                                                       chance(query, 60) ? TYPE_INT : TYPE_NONE)
+                                                         : NULL;
+    struct sql *link = own ? link_draw(query, own, outer->values, outer->n_values, false) : NULL;
+    if (link)
+        scoped(scope, link, TYPE_BOOL);
+    if (link ? chance(query, 70) : !required && chance(query, query->nesting > 1 ? 60 : 30))
+        return link;
+    struct sql *condition = predicate_draw(query, scope, draw_depth(query));
+    return link ? scoped(scope, SQL(query->plan, "(~0 AND ~1)", link, condition), TYPE_BOOL) : condition;
+}
+
+/* Its aggregate must stay, or the query would no longer have one row. */
+static struct sql *draw_total(struct block *block, enum type type)
+{
+    struct query *query = block->query;
+    struct plan *plan = query->plan;
+    struct sql *total = aggregate_draw(query, &block->inputs, type, NULL);
+    if (!total) {
+        type = type ? type : TYPE_INT;
+        total = type == TYPE_INT ? sql_word(plan, "count(*)")
+                                 : SQL(plan, "(CASE WHEN count(*) > 1 THEN ~0 END)", value_any(plan, type));
+        total->type = type;
+    }
+    if (!plan_uses(plan, FEATURE_CONDITIONALS, 25))
+        return total;
+    struct sql *filled = SQL(plan, "COALESCE(~0, ~1)", total, value_any(plan, total->type));
+    filled->scope = total->scope = ++plan->parts;
+    filled->type = total->type;
+    return sql_feature(filled, FEATURE_CONDITIONALS);
+}
+
+static struct sql *draw_set_item(struct block *block, enum type type)
+{
+    struct query *query = block->query;
+    const struct function *function = function_pick(query, query->plan->dialect->select_set_functions, type, TYPE_NONE);
+    if (!function || !type_is_comparable(query, function->result))
+        return NULL;
+    struct sql *item =
+        SQL(query->plan, function->format, argument_draw(query, &block->scope, function, 0, TYPE_INT, 0));
+    block->select.rows *= 3;
+    return sql_feature(scoped(&block->scope, item, function->result), FEATURE_SET_FUNCTIONS);
+}
+
+static struct sql *draw_item(struct block *block, enum type type, size_t position)
+{
+    struct query *query = block->query;
+    const struct scope *scope = &block->scope;
+    if (block->aggregates_all && position == 0)
+        return draw_total(block, type);
+    if (block->sensitive && (!type || type == block->sensitive->type))
+        return g_steal_pointer(&block->sensitive);
+    struct sql *item =
+        !block->request.one_row && plan_uses(query->plan, FEATURE_SET_FUNCTIONS, 4) ? draw_set_item(block, type) : NULL;
+    if (item)
+        return item;
+    uint32_t form = below(query, 100);
+    const struct value *value =
+        form < 62 ? scope_pick(query, scope, !type && chance(query, 30) ? TYPE_INT : type) : NULL;
+    if (value)
+        return scoped(scope, value_read(query, value), value->type);
+    type = type ? type : type_draw(query, scope);
+    if (form >= 92 && query->nesting > 1)
+        return scoped(scope, value_any(query->plan, type), type);
+    return expression_draw(query, scope, type, 1 + (query->effort == EFFORT_CHECK && chance(query, 25)));
+}
+
+static void draw_items(struct block *block)
+{
+    struct query *query = block->query;
+    struct plan *plan = query->plan;
+    const struct select_request *request = &block->request;
+    struct select *select = &block->select;
+    size_t count = request->like    ? request->like->n_outputs
+                   : request->types ? request->n_types
+                                    : 1 + below(query, 3) + (query->nesting > 1 && chance(query, 50));
+    select->items = sql_list(plan, ", ");
+    for (size_t i = 0; i < count; i++) {
+        struct sql *item = draw_item(block,
+                                     request->like    ? request->like->outputs[i].type
+                                     : request->types ? request->types[i]
+                                                      : TYPE_NONE,
+                                     i);
+        struct value output = {item->type, .name = arena_printf(plan->arena, "o%zu", i)};
+        struct sql *place = SQL(plan, "~0 AS ~1", item, sql_word(plan, output.name));
+        place->optional = !(block->aggregates_all && i == 0);
+        if (request->like && place->optional)
+            place->id = request->like->outputs[i].part ? request->like->outputs[i].part : place->id;
+        output.part = place->optional ? place->id : 0;
+        sql_append(plan, select->items, place);
+        ARENA_PUSH(plan->arena, select, outputs, output);
+    }
+}
+
+static struct sql *clause(struct query *query, const char *keyword, struct sql *condition)
+{
+    return condition ? SQL(query->plan, " ~0 ~1", sql_word(query->plan, keyword), condition_opaque(query, condition))
+                     : NULL;
+}
+
+static void draw_groups(struct block *block)
+{
+    struct query *query = block->query;
+    struct select *select = &block->select;
+    struct sql *where = clause(query, "WHERE", draw_where(block, false));
+    block->scope = scope_new(query, block->inputs.outer);
+    block->scope.subqueries = false;
+    bool with_keys = !block->request.one_row && chance(query, 75);
+    struct sql *grouping = grouping_draw(query, &block->inputs, &block->scope, with_keys);
+    block->aggregates_all = !grouping;
+    select->rows = grouping ? MIN(select->rows, 20) : 1;
+    select->source = SQL(query->plan, "~0~1~2", select->source, where ? sql_optional(where) : NULL, grouping);
+    select->clause = "HAVING";
+    if (block->request.grouped || chance(query, 25))
+        select->filter = predicate_draw(query, &block->scope, below(query, 2));
+}
+
+static void draw_source(struct block *block)
+{
+    struct query *query = block->query;
+    struct plan *plan = query->plan;
+    const struct select_request *request = &block->request;
+    struct select *select = &block->select;
+    unsigned most_items = query->nesting <= 1 ? 1 + below(query, query->effort + 1)
+                          : chance(query, 68) ? 1
+                                              : 2 + chance(query, 20);
+    struct from from = from_draw(query, &block->inputs, most_items);
+    select->source = from.sql;
+    select->rows = from.rows;
+    bool free = !request->plain;
+    if (free && plan_has(plan, FEATURE_AGGREGATES) && (request->grouped || chance(query, request->one_row ? 70 : 24))) {
+        draw_groups(block);
+    } else {
+        select->clause = "WHERE";
+        select->filter = draw_where(block, request->plain || request->grouped);
+        block->scope = block->inputs;
+    }
+    bool windows_fit = !block->aggregates_all && (!query->rolls_up || plan->dialect->sorts_rollups);
+    if (free && !request->grouped && windows_fit && plan_uses(plan, FEATURE_WINDOWS, 17))
+        block->sensitive = windows_draw(query, &block->scope);
+}
+
+struct select select_block_draw(struct query *query, const struct scope *outer, struct select_request request,
+                                struct scope *outputs_scope)
+{
+    struct plan *plan = query->plan;
+    struct block block = {query, request, {.rows = 1}, scope_new(query, outer)};
+    struct select *select = &block.select;
+    bool filtered = request.plain || request.grouped;
+    query->nesting++;
+    if (!filtered && query->nesting > 1 && chance(query, query->tables_left ? 6 : 60))
+        block.scope = block.inputs;
+    else
+        draw_source(&block);
+    draw_items(&block);
+    query->nesting--;
+
+    struct sql *distinct = NULL;
+    if (!filtered && plan_uses(plan, FEATURE_DISTINCT, 14) && (!query->rolls_up || plan->dialect->sorts_rollups))
+        distinct = sql_feature(sql_optional(sql_word(plan, "DISTINCT ")), FEATURE_DISTINCT);
+    struct sql *filter = clause(query, select->clause, select->filter);
+    if (filter && !filtered)
+        sql_optional(filter);
+    struct sql *source = select->source ? SQL(plan, " FROM ~0", select->source) : NULL;
+    select->sql = SQL(plan, "SELECT ~0~1~2~3", distinct, select->items, source, filter);
+    select->single = block.aggregates_all || !source;
+    *outputs_scope = distinct ? (struct scope){0} : block.scope;
+    return *select;
+}

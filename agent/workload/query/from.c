@@ -1,0 +1,202 @@
+/* Tables, subqueries and lists, and the joins between them. */
+#include "agent/workload/query/grammar.h"
+
+enum { SET_FUNCTION_ROWS = 4 };
+
+static void add_outputs(struct query *query, struct scope *scope, const struct value *outputs, size_t count,
+                        const char *alias)
+{
+    for (size_t i = 0; i < count; i++)
+        scope_add(query, scope, (struct value){outputs[i].type, outputs[i].small, alias, outputs[i].name});
+}
+
+static struct sql *draw_hint(struct query *query, const struct table *table)
+{
+    struct plan *plan = query->plan;
+    if (!plan->dialect->hints_indexes || table->view || (!table->n_indexes && !table->primary.n_columns))
+        return NULL;
+    size_t index = below(query, table->n_indexes + (table->primary.n_columns > 0));
+    struct sql *name = sql_word(plan, index < table->n_indexes ? table->indexes[index].name : "PRIMARY");
+    query->hinted = true;
+    return sql_rewritable(
+        SQL(plan, "", name), REWRITE_HINTS,
+        pick_word(plan->rng, WORDS(" FORCE INDEX (~0)", " FORCE INDEX (~0)", " IGNORE INDEX (~0)", " USE INDEX ()")));
+}
+
+static const struct table *pick_table(struct query *query, const struct scope *scope)
+{
+    struct table_filter filter = query->filter;
+    filter.most_rows = MAX(query->budget / scope->loops / (query->tables_left > 1 ? 3 : 1), 1);
+    const struct table *previous = scope->n_values ? scope->values[scope->n_values - 1].table : NULL;
+    if (previous && previous->rows <= filter.most_rows && chance(query, 15))
+        return previous;
+    return schema_pick(query->plan, filter);
+}
+
+static struct from draw_table(struct query *query, struct scope *scope)
+{
+    struct plan *plan = query->plan;
+    const struct table *table = pick_table(query, scope);
+    if (!table)
+        return (struct from){0};
+    query->tables_left -= query->tables_left > 0;
+    const char *alias = query_alias(query);
+    scope_add_table(query, scope, table, alias);
+    struct sql *name = table_name(plan, table);
+    struct sql *fenced = SQL(plan, plan->dialect->fence, SQL(plan, "SELECT * FROM ~0", name));
+    struct sql *item = SQL(plan, "~0 AS ~1~2", name, sql_word(plan, alias), draw_hint(query, table), fenced);
+    if (table->view)
+        sql_feature(item, FEATURE_VIEWS);
+    return (struct from){sql_rewritable(item, REWRITE_FENCE, "(~3) AS ~1"), table->rows};
+}
+
+static struct from draw_derived(struct query *query, struct scope *scope, bool lateral)
+{
+    struct plan *plan = query->plan;
+    struct scope blind = scope_new(query, plan->dialect->correlates_derived_tables ? scope->outer : NULL);
+    blind.loops = scope->loops;
+    struct select select = select_draw(query, lateral ? scope : &blind, (struct select_request){0});
+    const char *alias = query_alias(query);
+    add_outputs(query, scope, select.outputs, select.n_outputs, alias);
+    struct sql *body = select.sql;
+    if (!select.limited)
+        body = sql_rewritable(SQL(plan, "~0", body), REWRITE_FENCE, plan->dialect->fence);
+    struct sql *keyword = lateral ? sql_feature(sql_optional(sql_word(plan, "LATERAL ")), FEATURE_LATERAL) : NULL;
+    struct sql *item = SQL(plan, "~0(~1) AS ~2", keyword, body, sql_word(plan, alias));
+    return (struct from){sql_feature(item, FEATURE_DERIVED_TABLES), select.rows};
+}
+
+static struct from draw_values(struct query *query, struct scope *scope)
+{
+    struct plan *plan = query->plan;
+    enum type type = type_draw(query, scope);
+    struct sql *rows = sql_list(plan, plan->dialect->values_joiner);
+    for (uint32_t left = 1 + below(query, 3); left > 0; left--) {
+        struct sql *first = value_any(plan, TYPE_INT);
+        sql_append_optional(plan, rows, SQL(plan, plan->dialect->values_row, first, value_any(plan, type)));
+    }
+    const char *alias = query_alias(query);
+    add_outputs(query, scope, (struct value[]){{TYPE_INT, .name = "n"}, {type, .name = "m"}}, 2, alias);
+    struct sql *item = SQL(plan, plan->dialect->values_list, rows, sql_word(plan, alias));
+    return (struct from){sql_feature(item, FEATURE_VALUES_LISTS), (double)rows->n_children};
+}
+
+static struct from draw_set_function(struct query *query, struct scope *scope, bool lateral)
+{
+    const struct function *function = function_pick(query, query->plan->dialect->set_functions, TYPE_NONE, TYPE_NONE);
+    if (!function)
+        return (struct from){0};
+    struct scope inputs = scope_closed(query, lateral ? scope : &(struct scope){0});
+    struct sql *argument = argument_draw(query, &inputs, function, 0, TYPE_INT, 0);
+    const char *alias = query_alias(query);
+    add_outputs(query, scope, &(struct value){function->result, .name = "n"}, 1, alias);
+    struct sql *item = SQL(query->plan, function->format, argument, sql_word(query->plan, alias));
+    return (struct from){sql_feature(item, FEATURE_SET_FUNCTIONS), SET_FUNCTION_ROWS};
+}
+
+static struct from draw_common(struct query *query, struct scope *scope)
+{
+    const struct common_table *common = &query->common[below(query, query->n_common)];
+    if (common->rows * scope->loops > query->budget * 4)
+        return (struct from){0};
+    const char *alias = query_alias(query);
+    add_outputs(query, scope, common->values, common->n_values, alias);
+    return (struct from){sql_printf(query->plan, "%s AS %s", common->name, alias), common->rows};
+}
+
+/* `lateral`: it may refer to the items before it. */
+static struct from draw_item(struct query *query, struct scope *scope, bool lateral)
+{
+    struct plan *plan = query->plan;
+    struct from item = {0};
+    bool nests = query->nesting < MOST_NESTING && query->tables_left > 0;
+    lateral &= plan_has(plan, FEATURE_LATERAL);
+    if (query->n_common && chance(query, 45))
+        item = draw_common(query, scope);
+    else if (nests && plan_uses(plan, FEATURE_DERIVED_TABLES, query->effort == EFFORT_LIGHT ? 12 : lateral ? 42 : 32))
+        item = draw_derived(query, scope, lateral && chance(query, 50));
+    else if (plan_uses(plan, FEATURE_VALUES_LISTS, 6))
+        item = draw_values(query, scope);
+    else if (plan_uses(plan, FEATURE_SET_FUNCTIONS, 6))
+        item = draw_set_function(query, scope, lateral);
+    if (!item.sql)
+        item = draw_table(query, scope);
+    return item.sql ? item : draw_values(query, scope);
+}
+
+enum join { JOIN_INNER, JOIN_CROSS, JOIN_LEFT, JOIN_RIGHT, JOIN_FULL };
+
+static enum join draw_join_kind(struct query *query)
+{
+    if (plan_uses(query->plan, FEATURE_OUTER_JOINS, 58))
+        return plan_uses(query->plan, FEATURE_FULL_JOINS, 16) ? JOIN_FULL : chance(query, 80) ? JOIN_LEFT : JOIN_RIGHT;
+    return chance(query, 80) ? JOIN_INNER : JOIN_CROSS;
+}
+
+/* " JOIN `right` ON ...". The right side's values begin at `first_right`. */
+static struct sql *join_clause(struct query *query, const struct scope *scope, enum join kind, struct sql *right,
+                               size_t first_right)
+{
+    struct plan *plan = query->plan;
+    if (kind == JOIN_CROSS)
+        return sql_feature(SQL(plan, " CROSS JOIN ~0", right), FEATURE_JOINS);
+    struct sql *condition = kind == JOIN_FULL ? join_equality_draw(query, scope, first_right) : NULL;
+    struct sql *word = NULL;
+    if (condition)
+        word = sql_feature(sql_word(plan, "FULL JOIN"), FEATURE_FULL_JOINS);
+    else if (kind == JOIN_INNER)
+        word = word_draw(query, plan->dialect->join_words);
+    else
+        word = sql_feature(sql_word(plan, kind == JOIN_RIGHT ? "RIGHT JOIN" : "LEFT JOIN"), FEATURE_OUTER_JOINS);
+    if (!condition)
+        condition = condition_opaque(query, join_condition_draw(query, scope, first_right));
+    return sql_feature(SQL(plan, " ~0 ~1 ON ~2", sql_simplest(word, "JOIN"), right, condition), FEATURE_JOINS);
+}
+
+/* Lets the reducer put one of a join's items in its place. */
+static struct from as_item(struct from from, uint32_t id)
+{
+    from.sql->scope = id;
+    return from;
+}
+
+static struct from draw_joins(struct query *query, struct scope *scope, unsigned most_items, uint32_t id)
+{
+    struct plan *plan = query->plan;
+    struct scope own = scope_new(query, scope->outer);
+    own.id = id;
+    own.loops = scope->loops;
+    own.subqueries = scope->subqueries;
+    struct from from = as_item(draw_item(query, &own, false), id);
+    for (unsigned items = 1; items < most_items && query->tables_left > 0 && plan_has(plan, FEATURE_JOINS); items++) {
+        own.loops = scope->loops * from.rows;
+        if (own.loops > query->budget)
+            break;
+        enum join kind = draw_join_kind(query);
+        size_t first_right = own.n_values;
+        struct from right;
+        if (items + 1 < most_items && query->tables_left > 1 && chance(query, 30)) {
+            right = draw_joins(query, &own, 2, id);
+            if (right.joined)
+                right.sql = as_item((struct from){SQL(plan, "(~0)", right.sql)}, id).sql;
+            items++;
+        } else {
+            right = as_item(draw_item(query, &own, kind < JOIN_RIGHT), id);
+        }
+        own.loops = scope->loops * from.rows * right.rows;
+        struct sql *clause = sql_optional(join_clause(query, &own, kind, right.sql, first_right));
+        from = as_item((struct from){SQL(plan, "~0~1", from.sql, clause),
+                                     MAX(from.rows * right.rows / (kind == JOIN_CROSS ? 1 : 2), 1), true},
+                       id);
+    }
+    for (size_t i = 0; i < own.n_values; i++)
+        scope_add(query, scope, own.values[i]);
+    return from;
+}
+
+struct from from_draw(struct query *query, struct scope *scope, unsigned most_items)
+{
+    struct from from = draw_joins(query, scope, most_items, ++query->plan->parts);
+    scope->loops *= from.rows;
+    return from;
+}

@@ -1,0 +1,158 @@
+/* A statement's state, and the values that its expressions can name. */
+#include "agent/workload/query/grammar.h"
+
+enum { MOST_PRODUCTIONS = 24, MOST_DRAWS = 4 };
+
+bool plan_has_type(const struct plan *plan, enum type type)
+{
+    static const enum feature features[TYPE_COUNT] = {
+        [TYPE_NUMERIC] = FEATURE_NUMERIC, [TYPE_FLOAT] = FEATURE_FLOAT,   [TYPE_TEXT] = FEATURE_TEXT,
+        [TYPE_BINARY] = FEATURE_BINARY,   [TYPE_DATE] = FEATURE_TEMPORAL, [TYPE_TIMESTAMP] = FEATURE_TEMPORAL,
+        [TYPE_TIME] = FEATURE_TEMPORAL,   [TYPE_JSON] = FEATURE_JSON,     [TYPE_ARRAY] = FEATURE_ARRAYS,
+    };
+    return plan_has(plan, features[type]);
+}
+
+struct query query_new(struct plan *plan, enum effort effort)
+{
+    struct query query = {.plan = plan, .effort = effort, .budget = 100.0 * effort * effort};
+    query.tables_left = 1 + below(&query, 2 * (size_t)effort) + (effort == EFFORT_CHECK);
+    uint32_t luck = below(&query, 1000);
+    if (luck < 100)
+        query.budget *= 12;
+    /* Plans for large inputs need large inputs, so a few queries get few but large tables. */
+    if (luck < 4 * effort && effort == EFFORT_CHECK) {
+        query.budget = 400000;
+        query.tables_left = MIN(query.tables_left, 2);
+    }
+    return query;
+}
+
+const char *query_alias(struct query *query)
+{
+    return arena_printf(query->plan->arena, "a%u", ++query->plan->aliases);
+}
+
+struct sql *production_draw(struct query *query, const struct production *rules, size_t n_rules,
+                            const struct scope *scope, enum type type, unsigned depth)
+{
+    uint32_t weights[MOST_PRODUCTIONS];
+    for (size_t i = 0; i < n_rules; i++)
+        weights[i] = depth >= rules[i].least_depth && plan_has(query->plan, rules[i].feature) ? rules[i].weight : 0;
+    for (int draw = 0; draw < MOST_DRAWS; draw++) {
+        size_t index = rng_weighted(query->plan->rng, weights, n_rules);
+        if (index == n_rules)
+            break;
+        struct sql *node = rules[index].draw(query, scope, type, depth ? depth - 1 : 0);
+        if (node)
+            return scoped(scope, rules[index].feature ? sql_feature(node, rules[index].feature) : node, type);
+        weights[index] = 0;
+    }
+    return NULL;
+}
+
+struct sql *word_draw(struct query *query, const char *const *words)
+{
+    return words ? sql_word(query->plan, pick_word(query->plan->rng, words)) : NULL;
+}
+
+bool type_is_comparable(const struct query *query, enum type type)
+{
+    return query->plan->dialect->types[type].comparable != NULL;
+}
+
+enum type type_draw(struct query *query, const struct scope *scope)
+{
+    const struct value *value = chance(query, 90) ? scope_pick(query, scope, TYPE_NONE) : NULL;
+    if (value)
+        return value->type;
+    enum type type = TYPE_BOOL + below(query, TYPE_COUNT - TYPE_BOOL);
+    return plan_has_type(query->plan, type) && type_is_comparable(query, type) ? type : TYPE_INT;
+}
+
+struct scope scope_new(struct query *query, const struct scope *outer)
+{
+    return (struct scope){
+        .outer = outer, .id = ++query->plan->parts, .loops = outer ? outer->loops : 1, .subqueries = true};
+}
+
+struct scope scope_closed(struct query *query, const struct scope *scope)
+{
+    return (struct scope){scope->values, scope->n_values, .id = ++query->plan->parts, .loops = scope->loops};
+}
+
+void scope_add(struct query *query, struct scope *scope, struct value value)
+{
+    ARENA_PUSH(query->plan->arena, scope, values, value);
+}
+
+void scope_add_table(struct query *query, struct scope *scope, const struct table *table, const char *alias)
+{
+    for (size_t i = 0; i < table->n_columns; i++) {
+        const struct column *column = &table->columns[i];
+        bool small = column->role == ROLE_KEY_PART || (column->role == ROLE_ID && table->rows < INT16_MAX);
+        scope_add(query, scope, (struct value){column->type->type, small, alias, column->name, column, table});
+    }
+}
+
+static bool has_type(const struct query *query, const struct value *value, enum type type)
+{
+    return type ? value->type == type : type_is_comparable(query, value->type);
+}
+
+const struct value *values_pick(struct query *query, const struct value *values, size_t n_values, enum type type)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < n_values; i++)
+        count += has_type(query, &values[i], type);
+    size_t skip = count ? below(query, count) : 0;
+    for (size_t i = 0; i < n_values; i++)
+        if (has_type(query, &values[i], type) && skip-- == 0)
+            return &values[i];
+    return NULL;
+}
+
+const struct value *scope_pick(struct query *query, const struct scope *scope, enum type type)
+{
+    const struct value *own = values_pick(query, scope->values, scope->n_values, type);
+    const struct value *outer =
+        scope->outer && (!own || chance(query, 20)) ? scope_pick(query, scope->outer, type) : NULL;
+    return outer ? outer : own;
+}
+
+struct sql *value_stored(struct query *query, const struct value *value)
+{
+    struct plan *plan = query->plan;
+    struct sql *node = value->expression ? SQL(plan, "~0", value->expression)
+                       : value->source ? SQL(plan, "~0.~1", sql_word(plan, value->source), sql_word(plan, value->name))
+                                       : sql_word(plan, value->name);
+    node->type = value->type;
+    node->small = value->small;
+    return node;
+}
+
+bool value_is_plain(const struct value *value)
+{
+    return !value->column || !value->column->type->reading;
+}
+
+struct sql *value_read(struct query *query, const struct value *value)
+{
+    struct sql *node = value_stored(query, value);
+    if (!value_is_plain(value))
+        node = SQL(query->plan, value->column->type->reading, node);
+    node->type = value->type;
+    return node;
+}
+
+struct sql *scoped(const struct scope *scope, struct sql *node, enum type type)
+{
+    node->type = type;
+    node->scope = scope->id;
+    return sql_simplest(node, type == TYPE_BOOL ? "TRUE" : type == TYPE_INT ? "1" : "NULL");
+}
+
+bool subquery_affordable(const struct query *query, const struct scope *scope)
+{
+    return scope->subqueries && query->tables_left > 0 && query->nesting < MOST_NESTING && scope->loops < query->budget;
+}
