@@ -84,7 +84,7 @@ static struct sql *draw_item(struct block *block, enum type type, size_t positio
     type = type ? type : type_draw(query, scope);
     if (form >= 92 && query->nesting > 1)
         return scoped(scope, value_any(query->plan, type), type);
-    return expression_draw(query, scope, type, 1 + (query->effort == EFFORT_CHECK && chance(query, 25)));
+    return expression_draw(query, scope, type, 1U + (query->effort == EFFORT_CHECK && chance(query, 25)));
 }
 
 static void draw_items(struct block *block)
@@ -145,7 +145,7 @@ static void draw_source(struct block *block)
     struct select *select = &block->select;
     unsigned most_items = query->nesting <= 1 ? 1 + below(query, query->effort + 1)
                           : chance(query, 68) ? 1
-                                              : 2 + chance(query, 20);
+                                              : 2U + chance(query, 20);
     struct from from = from_draw(query, &block->inputs, most_items);
     select->source = from.sql;
     select->rows = from.rows;
