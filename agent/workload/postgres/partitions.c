@@ -1,0 +1,210 @@
+/* PostgreSQL's partitions. Those of a table take every row between them. */
+#include "agent/workload/postgres/postgres.h"
+#include "agent/workload/schema/value.h"
+
+static void add_bound(struct plan *plan, struct table *table, struct sql *bound)
+{
+    const char *name = arena_printf(plan->arena, "%s_p%zu", table->name, table->n_partitions);
+    table->partitions[table->n_partitions++] = (struct partition){.name = name, .bound = bound};
+}
+
+static void add_default(struct plan *plan, struct table *table)
+{
+    add_bound(plan, table, sql_word(plan, "DEFAULT"));
+}
+
+static void draw_hash(struct plan *plan, struct table *table)
+{
+    uint32_t modulus = 2 + rng_below(plan->rng, 2);
+    bool splits_last = rng_percent(plan->rng, 25);
+    for (uint32_t i = 0; i < modulus + splits_last; i++) {
+        bool half = splits_last && i + 1 >= modulus;
+        add_bound(plan, table,
+                  sql_printf(plan, "FOR VALUES WITH (MODULUS %u, REMAINDER %u)", half ? 2 * modulus : modulus,
+                             i < modulus ? i : 2 * modulus - 1));
+    }
+}
+
+/* Deals the column's first values, and perhaps NULL, out among a few partitions. */
+static void draw_list(struct plan *plan, struct table *table)
+{
+    const struct column *column = table->partition_key.columns[0];
+    enum type type = column->type->type;
+    uint32_t n_values = type == TYPE_BOOL ? 2 : column->role == ROLE_KEY_PART ? KEY_PARTS : 5;
+    struct sql *lists[] = {sql_list(plan, ", "), sql_list(plan, ", "), sql_list(plan, ", ")};
+    bool complete = type == TYPE_BOOL || column->role == ROLE_KEY_PART;
+    for (uint32_t i = 0; i < n_values + !column->not_null; i++) {
+        if (i > 0 && rng_percent(plan->rng, 20)) {
+            complete = false;
+            continue;
+        }
+        struct sql *value = i < n_values ? value_numbered(plan, type, i) : sql_word(plan, "NULL");
+        sql_append_optional(plan, lists[rng_percent(plan->rng, 70) ? i % 3 : rng_below(plan->rng, 3)], value);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        if (lists[i]->n_children)
+            add_bound(plan, table, SQL(plan, "FOR VALUES IN (~0)", lists[i]));
+    if (!complete || rng_percent(plan->rng, 25))
+        add_default(plan, table);
+    table->takes_partitions = column->role == ROLE_KEY_PART;
+}
+
+static struct sql *range_end(struct plan *plan, const struct key *key, const char *word)
+{
+    return SQL(plan, key->n_columns == 1 ? "~0" : "~0, ~0", sql_word(plan, word));
+}
+
+static struct sql *range_cut(struct plan *plan, const struct key *key, uint32_t number)
+{
+    struct sql *first = value_numbered(plan, key->columns[0]->type->type, number);
+    if (key->n_columns == 1)
+        return first;
+    struct sql *second = rng_percent(plan->rng, 60)
+                             ? value_numbered(plan, key->columns[1]->type->type, rng_below(plan->rng, 3))
+                             : sql_word(plan, rng_percent(plan->rng, 50) ? "MINVALUE" : "MAXVALUE");
+    return SQL(plan, "~0, ~1", first, second);
+}
+
+static void draw_range(struct plan *plan, struct table *table)
+{
+    const struct key *key = &table->partition_key;
+    const struct column *first = key->columns[0];
+    uint32_t n_cuts = first->type->type == TYPE_BOOL ? 1 : 1 + rng_below(plan->rng, 3);
+    uint32_t widest = first->role == ROLE_ID ? MAX(table->rows / n_cuts, 1) : CLAMP(first->domain / n_cuts, 1, 3);
+    bool complete = first->not_null && key->columns[key->n_columns - 1]->not_null;
+    struct sql *from = range_end(plan, key, "MINVALUE");
+    for (uint32_t i = 0, number = 0; i <= n_cuts; i++) {
+        number += 1 + (first->type->type == TYPE_BOOL ? 0 : rng_below(plan->rng, widest));
+        struct sql *to = i < n_cuts ? range_cut(plan, key, number) : range_end(plan, key, "MAXVALUE");
+        if (rng_percent(plan->rng, 20) && (i < n_cuts || table->n_partitions))
+            complete = false;
+        else
+            add_bound(plan, table, SQL(plan, "FOR VALUES FROM (~0) TO (~1)", from, to));
+        from = to;
+    }
+    if (!complete || rng_percent(plan->rng, 25))
+        add_default(plan, table);
+}
+
+static bool can_partition(const struct column *column)
+{
+    return !column->type->large && column->type->type != TYPE_JSON && column->type->type != TYPE_ARRAY;
+}
+
+/* A primary key must hold the partition key. */
+static const struct column *pick_key_column(struct plan *plan, const struct table *table)
+{
+    if (table->primary.n_columns)
+        return table->primary.columns[rng_below(plan->rng, table->primary.n_columns)];
+    return table_pick_column(plan, table, can_partition);
+}
+
+static void draw_partitions(struct plan *plan, struct table *table)
+{
+    static const struct {
+        const char *name;
+        void (*draw)(struct plan *plan, struct table *table);
+        unsigned two_columns_percent;
+    } methods[] = {{"LIST", draw_list, 0}, {"RANGE", draw_range, 35}, {"HASH", draw_hash, 60}};
+    size_t method = rng_below(plan->rng, G_N_ELEMENTS(methods));
+    struct key *key = &table->partition_key;
+    *key = (struct key){{pick_key_column(plan, table)}, 1};
+    const struct column *second = pick_key_column(plan, table);
+    if (second != key->columns[0] && rng_percent(plan->rng, methods[method].two_columns_percent))
+        key->columns[key->n_columns++] = second;
+    table->partitioning = arena_printf(plan->arena, " PARTITION BY %s (%s)", methods[method].name,
+                                       sql_print(plan, key_columns(plan, key), REWRITE_NONE)->sql);
+    methods[method].draw(plan, table);
+    if (rng_percent(plan->rng, 25)) {
+        struct partition *divided = &table->partitions[rng_below(plan->rng, table->n_partitions)];
+        divided->subdivision =
+            table->primary.n_columns && table->primary.columns[0]->role == ROLE_KEY_PART && rng_percent(plan->rng, 50)
+                ? " PARTITION BY HASH (k)"
+                : " PARTITION BY HASH (id)";
+    }
+}
+
+/* An attached partition numbers its columns otherwise than its parent, so rows must be converted between them. */
+static Operation *create_partition(struct plan *plan, const struct table *table, const struct partition *partition)
+{
+    struct sql *name = sql_word(plan, partition->name), *parent = table_name(plan, table);
+    struct sql *tail =
+        partition->subdivision ? sql_optional(sql_word(plan, partition->subdivision)) : postgres_storage(plan);
+    struct sql *create = SQL(plan, "CREATE TABLE ~0 PARTITION OF ~1 ~2~3", name, parent, partition->bound, tail);
+    if (rng_percent(plan->rng, 25)) {
+        const char *plain = sql_print(plan, create, REWRITE_NONE)->sql;
+        struct sql *steps = SQL(plan,
+                                "LOCK TABLE ONLY ~1 IN SHARE UPDATE EXCLUSIVE MODE; "
+                                "CREATE TABLE ~0 (gone integer, LIKE ~1 INCLUDING CONSTRAINTS INCLUDING GENERATED)~3; "
+                                "ALTER TABLE ~0 DROP COLUMN gone; ALTER TABLE ~1 ATTACH PARTITION ~0 ~2",
+                                name, parent, partition->bound, tail);
+        create = sql_simplest(postgres_block(plan, steps), plain);
+    }
+    return plan_statement(plan, sql_feature(create, FEATURE_PARTITIONS));
+}
+
+void postgres_create_partitions(struct plan *plan, const struct table *table)
+{
+    for (size_t i = 0; i < table->n_partitions; i++) {
+        const struct partition *partition = &table->partitions[i];
+        plan_makes(plan, create_partition(plan, table, partition), partition->name);
+        for (int remainder = 0; partition->subdivision && remainder < 2; remainder++) {
+            plan_need(plan, partition->name);
+            struct sql *create =
+                sql_printf(plan, "CREATE TABLE %1$s_%2$d PARTITION OF %1$s FOR VALUES WITH (MODULUS 2, REMAINDER %2$d)",
+                           partition->name, remainder);
+            plan_statement(plan, SQL(plan, "~0~1", create, postgres_storage(plan)));
+        }
+    }
+}
+
+static Operation *add_partition(struct plan *plan, const struct table *table, const char *name, uint32_t key)
+{
+    struct partition partition = {.name = name, .bound = sql_printf(plan, "FOR VALUES IN (%u)", key)};
+    Operation *operation = create_partition(plan, table, &partition);
+    operation->disturbs = true;
+    plan_makes(plan, operation, name);
+    return operation;
+}
+
+static bool has_default(const struct table *table)
+{
+    return g_str_equal(table->partitions[table->n_partitions - 1].bound->format, "DEFAULT");
+}
+
+static Operation *drop_partition(struct plan *plan, const struct table *table, const char *name)
+{
+    if (rng_percent(plan->rng, 50)) {
+        bool concurrently = postgres_since(plan, 14) && !plan->in_transaction && !has_default(table);
+        plan_need(plan, name);
+        struct sql *how = concurrently ? sql_optional(sql_word(plan, " CONCURRENTLY")) : NULL;
+        struct sql *detach =
+            SQL(plan, "ALTER TABLE ~0 DETACH PARTITION ~1~2", table_name(plan, table), sql_word(plan, name), how);
+        plan_statement(plan, detach)->disturbs = true;
+    }
+    plan_need(plan, name);
+    Operation *operation = plan_sql(plan, "DROP TABLE %s", name);
+    operation->disturbs = true;
+    plan_drops(plan, operation, name);
+    return operation;
+}
+
+static bool repartition(struct plan *plan, const struct table *table)
+{
+    if (!table->partitioning)
+        return false;
+    const struct partition *partition = &table->partitions[rng_below(plan->rng, table->n_partitions)];
+    plan_need(plan, partition->name);
+    struct sql *steps = SQL(plan, "ALTER TABLE ~0 DETACH PARTITION ~1; ALTER TABLE ~0 ATTACH PARTITION ~1 ~2",
+                            table_name(plan, table), sql_word(plan, partition->name), partition->bound);
+    plan_statement(plan, postgres_block(plan, steps))->disturbs = true;
+    return true;
+}
+
+void postgres_add_partitions(struct dialect *dialect)
+{
+    dialect->draw_partitions = draw_partitions;
+    dialect->add_partition = add_partition;
+    dialect->drop_partition = drop_partition;
+    dialect->repartition = repartition;
+}
