@@ -148,7 +148,7 @@ def disks(network, tmp_path):
     folders = [tmp_path / name for name in ("coordinator-0", *(f"coordinator-0-{agent}" for agent in AGENTS))]
     for folder in folders:
         folder.mkdir()
-        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=3g,mode=755", "disk", folder], check=True)
+        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=256m,mode=755", "disk", folder], check=True)
     yield
     subprocess.run(["umount", "--lazy", *folders], check=True)
     for path in Path("/dev/shm").glob("*faketime_*"):  # libfaketime's own
