@@ -43,6 +43,8 @@
     X(EXPRESSION_INDEXES, "expression_indexes", 50, "indexes on expressions")                                          \
     X(CONCURRENT_INDEX, "concurrent_index", 70, "index builds that let writers go on")                                 \
     X(STORAGE_OPTIONS, "storage_options", 50, "storage parameters and row formats")                                    \
+    X(TABLESPACES, "tablespaces", 20, "general and undo tablespaces")                                                  \
+    X(ENCRYPTION, "encryption", 90, "encrypted tables and key rotation, where a keyring is set up")                    \
     X(STATISTICS, "statistics", 80, "ANALYZE, histograms and extended statistics")                                     \
     X(TABLE_REWRITES, "table_rewrites", 70, "VACUUM FULL, CLUSTER, OPTIMIZE and ALTERs that copy the table")           \
     X(TRUNCATE, "truncate", 60, "TRUNCATE")                                                                            \

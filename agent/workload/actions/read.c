@@ -15,7 +15,7 @@ static struct sql *draw_lookup(struct plan *plan, const struct table *table, boo
         sql_append_optional(plan, items, expression_draw(&query, &scope, type, chance(&query, 25)));
     }
     uint32_t id = below(&query, chance(&query, 30) ? MIN(table->rows, HOT_ROWS) : table->rows);
-    struct sql *first = sql_rewritable(SQL(plan, "~0", sql_printf(plan, "%u", id)), REWRITE_PARAMETERS, NULL);
+    struct sql *first = sql_rewritable(SQL(plan, "~0", value_numbered(plan, TYPE_INT, id)), REWRITE_PARAMETERS, NULL);
     struct sql *ids = chance(&query, 65)
                           ? SQL(plan, "= ~0", first)
                           : SQL(plan, "BETWEEN ~0 AND ~1", first, sql_printf(plan, "%u", id + 1 + below(&query, 8)));
