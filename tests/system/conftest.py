@@ -9,6 +9,8 @@ from pathlib import Path
 
 import psutil
 import pytest
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
 
 pytest.register_assert_rewrite("harness")
 
@@ -118,6 +120,20 @@ def network(sandbox: Sandbox) -> Iterator[Network]:
     network = Network()
     yield network
     network.close()
+
+
+@pytest.fixture
+def browser(tmp_path: Path, nothing_left: object) -> Iterator[webdriver.Chrome]:
+    """Chromium. It resolves no name, so it reaches only files and loopback."""
+    options = webdriver.ChromeOptions()
+    for switch in ("headless", "no-proxy-server", "disable-background-networking", f"user-data-dir={tmp_path}/browser"):
+        options.add_argument(f"--{switch}")
+    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
+    if os.geteuid() == 0:
+        options.add_argument("--no-sandbox")
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    with webdriver.Chrome(service=Service("/usr/bin/chromedriver"), options=options) as driver:
+        yield driver
 
 
 @pytest.fixture

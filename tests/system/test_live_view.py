@@ -2,13 +2,9 @@
 
 import base64
 import http.client
-import os
 import re
-import shutil
 
 import pytest
-from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
 
 from harness import Fleet, wait_for
 from tiny import FAILING, QUICK
@@ -35,20 +31,6 @@ class View:
 @pytest.fixture
 def view(squall):
     return View(squall)
-
-
-@pytest.fixture
-def browser(tmp_path, nothing_left):
-    """It resolves no name, so it reaches nothing but the view."""
-    options = webdriver.ChromeOptions()
-    for switch in ("headless", "no-proxy-server", "disable-background-networking", f"user-data-dir={tmp_path}/browser"):
-        options.add_argument(f"--{switch}")
-    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
-    if os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
-        yield driver
 
 
 def test_the_page_follows_the_fleet_without_a_reload(squall, view, browser, postgres):
