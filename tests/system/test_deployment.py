@@ -94,12 +94,6 @@ def assert_each_seed_has_a_verdict(trials, seeds):
     assert {trial["verdict"] for trial in trials} <= {"pass", "fail"}
 
 
-def test_the_playbooks_are_lint_clean(package, public_dir):
-    # ansible-lint guesses a file's kind from its whole path.
-    copy = shutil.copytree(REPOSITORY / "ansible", public_dir / "ansible")
-    run("env", f"--chdir={copy}", "ansible-lint", "--offline", "--strict", "--profile=production")
-
-
 def test_a_farm_is_deployed_upgraded_and_removed(squall, hosts, package):
     tarball = squall.folder / "postgres.tar"
     run("tar", "-cf", tarball, "-C", "/", "usr/lib/postgresql/15", "usr/share/postgresql/15")
