@@ -11,10 +11,11 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
         libpq-dev libmariadb-dev libdw-dev
     )
     # MariaDB's programs come without its service, which is in mariadb-server.
+    SERVER_PACKAGES=(postgresql-15 mariadb-server-core mariadb-client)
     TEST_PACKAGES=(
-        postgresql-15 postgresql-server-dev-15 mariadb-server-core mariadb-client libcmocka-dev python3-pytest
-        python3-pytest-xdist python3-psutil python3-yaml python3-selenium chromium chromium-driver python3-zmq
-        python3-protobuf protobuf-compiler zstd procps iproute2 nftables libfaketime
+        "${SERVER_PACKAGES[@]}" postgresql-server-dev-15 libcmocka-dev python3-pytest python3-pytest-xdist
+        python3-psutil python3-yaml python3-selenium chromium chromium-driver python3-zmq python3-protobuf
+        protobuf-compiler zstd procps iproute2 nftables libfaketime
     )
     PYTHON=/usr/bin/python3 # the one that sees Debian's modules
 }
