@@ -36,7 +36,8 @@ static void visit_reads(Shape *shape, visitor *visit, void *context, struct aren
     for (uint64_t seed = 1; seed <= SEEDS; seed++) {
         server->flavor = seed % 2 ? FLAVOR__POSTGRES : FLAVOR__MYSQL;
         server->version = seed % 2 ? 180000 : 80400;
-        struct workload workload = {seed, scenario, server, false, &(struct workload_worker){"reader", group}, 1};
+        struct workload workload = {
+            seed, scenario, server, false, &(struct workload_worker){"reader", group, .read_only = true}, 1};
         struct epoch *epoch = epoch_new(&workload, 1);
         for (int action = 0; action < ACTIONS; action++) {
             struct script script = epoch_next_action(epoch, 0, arena);
@@ -92,7 +93,8 @@ static void a_feature_shows_under_focus_and_never_without(void **state)
         visit_reads(&with, count_text, &focused, *state);
         visit_reads(&without, count_text, &muted, *state);
         assert_true(focused.hits > 0);
-        assert_int_equal(muted.hits, 0);
+        if (muted.hits)
+            fail_msg("%s shows without %s", muted.text, names[0]);
         arena_reset(*state);
     }
 }

@@ -120,7 +120,7 @@ const struct value *scope_pick(struct query *query, const struct scope *scope, e
     return outer ? outer : own;
 }
 
-struct sql *value_stored(struct query *query, const struct value *value)
+static struct sql *value_named(struct query *query, const struct value *value)
 {
     struct plan *plan = query->plan;
     struct sql *node = value->expression ? SQL(plan, "~0", value->expression)
@@ -138,11 +138,17 @@ bool value_is_plain(const struct value *value)
 
 struct sql *value_read(struct query *query, const struct value *value)
 {
-    struct sql *node = value_stored(query, value);
+    struct sql *node = value_named(query, value);
     if (!value_is_plain(value))
         node = SQL(query->plan, value->column->type->reading, node);
     node->type = value->type;
     return node;
+}
+
+struct sql *value_stored(struct query *query, const struct value *value)
+{
+    /* Arrays compare only with those of the same element type. */
+    return value->type == TYPE_ARRAY ? value_read(query, value) : value_named(query, value);
 }
 
 struct sql *scoped(const struct scope *scope, struct sql *node, enum type type)
