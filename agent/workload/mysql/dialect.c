@@ -157,6 +157,7 @@ static void speak_mysql(struct dialect *dialect, uint32_t version)
 static void speak_mariadb(struct dialect *dialect)
 {
     dialect->lacks[FEATURE_LATERAL] = true;
+    dialect->lacks[FEATURE_TABLESPACES] = true;
     dialect->lacks[FEATURE_EXPRESSION_INDEXES] = true;
     dialect->row_locks = mariadb_row_locks;
     dialect->values_list = "(~0) AS ~1";

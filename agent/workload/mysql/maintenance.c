@@ -58,14 +58,9 @@ static bool checkpoint(struct plan *plan, G_GNUC_UNUSED const struct table *tabl
     return true;
 }
 
-/* The tables need nothing but themselves. */
-static void prelude(G_GNUC_UNUSED struct plan *plan)
-{
-}
-
 void mysql_add_maintenance(struct dialect *dialect)
 {
-    dialect->prelude = prelude;
+    dialect->prelude = mysql_renew_undo_tablespace;
     dialect->analyze = analyze;
     dialect->vacuum = vacuum;
     dialect->reindex = reindex;

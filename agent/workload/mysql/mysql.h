@@ -16,6 +16,7 @@ Operation *mysql_ddl(struct plan *plan, const struct sql *tree);
 struct sql *mysql_index_definition(struct plan *plan, const struct table *table, const struct index *index);
 /* The PARTITION BY clause of a partitioned table. */
 struct sql *mysql_partitioning(struct plan *plan, const struct table *table);
+void mysql_renew_undo_tablespace(struct plan *plan);
 
 /* The connection's collation, under which equal texts are identical. */
 #define MYSQL_COLLATION "utf8mb4_0900_bin"

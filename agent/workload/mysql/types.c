@@ -106,6 +106,7 @@ static const struct column_type mariadb_types[] = {
 
 #define DOCUMENT "JSON_OBJECT('a', ~0, 'b', JSON_ARRAY(~0 % 3, 1))"
 
+/* DEFAULT takes a date or a time only in parentheses. */
 static const struct type_syntax syntaxes[TYPE_COUNT] = {
     [TYPE_BOOL] = {"SIGNED", "~0", "(~0 % 2 = 1)", "~0"},
     [TYPE_INT] = {"SIGNED", "~0", "~0", "~0"},
@@ -113,10 +114,10 @@ static const struct type_syntax syntaxes[TYPE_COUNT] = {
     [TYPE_FLOAT] = {"DOUBLE", "~0e0", "(~0 / 2e0)", "~0"},
     [TYPE_TEXT] = {"CHAR", "'~0'", "CONCAT('a', ~0)", "~0"},
     [TYPE_BINARY] = {"BINARY", "_binary'~0'", "CONCAT(_binary'a', ~0)", "~0"},
-    [TYPE_DATE] = {"DATE", "DATE '~0'", "(DATE '2020-01-01' + INTERVAL (~0 % 28) DAY)", "~0"},
-    [TYPE_TIMESTAMP] = {"DATETIME", "TIMESTAMP '~0'", "(TIMESTAMP '2020-01-01 00:00:00' + INTERVAL (~0 % 24) HOUR)",
+    [TYPE_DATE] = {"DATE", "(DATE '~0')", "(DATE '2020-01-01' + INTERVAL (~0 % 28) DAY)", "~0"},
+    [TYPE_TIMESTAMP] = {"DATETIME", "(TIMESTAMP '~0')", "(TIMESTAMP '2020-01-01 00:00:00' + INTERVAL (~0 % 24) HOUR)",
                         "~0"},
-    [TYPE_TIME] = {"TIME", "TIME '~0'", "MAKETIME(ABS(~0 % 24), 0, 0)", "~0"},
+    [TYPE_TIME] = {"TIME", "(TIME '~0')", "MAKETIME(ABS(~0 % 24), 0, 0)", "~0"},
     [TYPE_JSON] = {"JSON", "CAST('~0' AS JSON)", DOCUMENT, NULL},
 };
 
