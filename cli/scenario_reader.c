@@ -258,6 +258,8 @@ bool scenarios_read(const char *name, char *const *overlays, struct scenarios *s
         const Scenario *overlay = read_part(*overlays, NULL, origins, arena, err);
         if (!overlay)
             return false;
+        if (protobuf_c_message_get_packed_size(&overlay->base) == 0)
+            return error_set(err, "%s: this overlay is empty", *overlays);
         if (!check_overlay_nodes(overlay, scenarios, arena, err))
             return origins_locate(origins, *overlays, err);
         for (size_t i = 0; i < scenarios->n_items; i++)

@@ -31,8 +31,14 @@ static bool refuse_encoding(struct builder *builder)
     return refuse(builder, line, "%s; save the file as UTF-8 text", builder->parser.problem);
 }
 
-static const char *syntax_hint(const yaml_parser_t *parser)
+static const char *syntax_hint(const struct builder *builder)
 {
+    const yaml_parser_t *parser = &builder->parser;
+    g_autofree char *text = g_strndup(builder->bytes, builder->length);
+    if (g_regex_match_simple("(^ *|[:-])\xc2\xa0", text, G_REGEX_RAW | G_REGEX_MULTILINE, 0))
+        return "; the file has no-break spaces, as text copied from a web page does";
+    if (g_regex_match_simple("^```", text, G_REGEX_RAW | G_REGEX_MULTILINE, 0))
+        return "; remove the ``` lines";
     if (parser->buffer.pointer && *parser->buffer.pointer == '\t')
         return "; indent with spaces, not tabs";
     if (strstr(parser->problem, "mapping values are not allowed"))
@@ -54,7 +60,7 @@ static bool advance(struct builder *builder)
     if (parser->context && parser->context_mark.line != parser->problem_mark.line)
         context = arena_printf(builder->arena, " %s from line %zu", parser->context, parser->context_mark.line + 1);
     return refuse(builder, parser->problem_mark.line + 1, "not valid YAML: %s%s%s", parser->problem, context,
-                  syntax_hint(parser));
+                  syntax_hint(builder));
 }
 
 static bool is_merge(const struct yaml_value *key)

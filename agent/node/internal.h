@@ -163,6 +163,8 @@ void node_kill(struct node *node, int signal);
 /* Returns once every process has stopped, or runs again. */
 void node_freeze(struct node *node);
 void node_thaw(struct node *node);
+/* Gives its threads a moment to finish what they are doing. */
+void node_await_lull(struct node *node);
 /* Reports all that the log has shown so far, and a crash. */
 void node_report(struct node *node);
 

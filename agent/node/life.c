@@ -17,6 +17,7 @@ enum {
     DYING_LIMIT_S = 30,   /* to print a trace and dump a core */
     ORPHANS_LIMIT_S = 10, /* for its processes to end after it */
     CRASH_NOTICE_S = 2,
+    LULL_LIMIT_MS = 20,
     HALT_CHECK_US = 50 * 1000,
 };
 
@@ -418,7 +419,8 @@ void node_kill(struct node *node, int signal)
         send_end(node, SIGKILL, true);
 }
 
-static bool is_frozen(pid_t pid)
+/* `states` are the letters of proc(5). */
+static bool all_threads_in(pid_t pid, const char *states)
 {
     g_autofree char *folder = g_strdup_printf("/proc/%d/task", pid);
     g_autoptr(GDir) threads = g_dir_open(folder, 0, NULL);
@@ -426,7 +428,7 @@ static bool is_frozen(pid_t pid)
         g_autofree char *path = g_build_filename(folder, thread, "stat", NULL);
         g_autofree char *status = NULL;
         const char *name_end = g_file_get_contents(path, &status, NULL, NULL) ? strrchr(status, ')') : NULL;
-        if (name_end && !strchr("TtZX", name_end[2]))
+        if (name_end && !strchr(states, name_end[2]))
             return false;
     }
     return true;
@@ -444,8 +446,14 @@ void node_freeze(struct node *node)
 {
     node_set_state(node, NODE_PAUSED);
     signal_all(node, SIGSTOP);
-    while (!is_frozen(node->life->pid) && cluster_sleep(node->cluster, 1))
+    while (!all_threads_in(node->life->pid, "TtZX") && cluster_sleep(node->cluster, 1))
         continue;
+}
+
+void node_await_lull(struct node *node)
+{
+    for (int waited_ms = 0; waited_ms < LULL_LIMIT_MS && !all_threads_in(node->life->pid, "S"); waited_ms++)
+        cluster_sleep(node->cluster, 1);
 }
 
 void node_thaw(struct node *node)

@@ -242,7 +242,9 @@ static void swap_roles(struct node *former, struct node *heir)
     former->vacancy = place_of(cluster, heir);
     former->is_deposed = true;
     former->wants_synchronous = heir->wants_synchronous;
-    heir->wants_synchronous = heir->synchronous = heir->standby = heir->cut = false;
+    heir->wants_synchronous = heir->standby = false;
+    heir->synchronous = false;
+    heir->cut = false;
     heir->source = NULL;
     heir->role = NODE_PRIMARY;
     former->role = NODE_REPLICA;

@@ -9,6 +9,9 @@
 
 enum { OLDEST_MYSQL = 80000, OLDEST_MARIADB = 100600, KILL_ROUNDS = 50, KILL_LIMIT_MS = 60000 };
 
+#define OTHER_SESSIONS                                                                                                 \
+    "SELECT id FROM information_schema.processlist WHERE user IN ('root', 'replicator') AND id <> connection_id()"
+
 /* The time, the thread and the level; then MySQL's code and subsystem. */
 #define LEVEL(level) "^\\d{4}-\\d\\d-\\d\\d[T ] ?\\S+ \\d+ \\[" level "\\] (?:\\[MY-\\d+\\] \\[\\w+\\] )?+"
 
@@ -220,16 +223,6 @@ static bool apply(struct node *node, const Setting *setting)
     return node_sql(node, "%s", toggle_sql(FLAVOR__MYSQL, &toggle, arena).statements[0]);
 }
 
-static bool ask_to_stop(struct node *node, StopStep__Mode mode)
-{
-    if (mode != STOP_STEP__MODE__FAST &&
-        !node_sql(node, "SET GLOBAL innodb_fast_shutdown = %d", mode == STOP_STEP__MODE__SMART ? 0 : 2))
-        return false;
-    node_hang_up(node);
-    node_signal(node, SIGTERM);
-    return true;
-}
-
 /* A stale lock names a pid that may be in use again. */
 static void clean_up(const struct node *node)
 {
@@ -241,8 +234,7 @@ static void clean_up(const struct node *node)
 static bool end_sessions(struct node *node)
 {
     for (int round = 0; round < KILL_ROUNDS; round++) {
-        const struct db_result *sessions = node_sql(node, "SELECT id FROM information_schema.processlist WHERE user IN "
-                                                          "('root', 'replicator') AND id <> connection_id()");
+        const struct db_result *sessions = node_sql(node, OTHER_SESSIONS);
         if (!sessions || sessions->n_rows == 0)
             return sessions != NULL;
         g_autoptr(GArray) ids = g_array_new(false, false, sizeof(uint64_t));
@@ -255,7 +247,23 @@ static bool end_sessions(struct node *node)
     return true;
 }
 
-/* The server sleeps for seconds if it has a thread left to kill. */
+/* The server sleeps for seconds if it has a session left to kill, Squall's own included. So they go first, unless one
+ * is at work and can meet the shutdown. */
+static bool ask_to_stop(struct node *node, StopStep__Mode mode)
+{
+    g_autoptr(Arena) arena = arena_new();
+    if (mode != STOP_STEP__MODE__FAST &&
+        !node_sql(node, "SET GLOBAL innodb_fast_shutdown = %d", mode == STOP_STEP__MODE__SMART ? 0 : 2))
+        return false;
+    const char *at_work = node_ask(node, arena, OTHER_SESSIONS " AND command <> 'Sleep'");
+    if (!at_work || (!*at_work && !end_sessions(node)))
+        return false;
+    node_hang_up(node);
+    node_await_lull(node);
+    node_signal(node, SIGTERM);
+    return true;
+}
+
 static bool wind_down(struct node *node)
 {
     g_autoptr(Arena) arena = arena_new();

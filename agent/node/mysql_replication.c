@@ -136,6 +136,10 @@ static bool find_applier_error(struct node *replica, struct progress *progress, 
         return true;
     progress->code = arena_strdup(arena, cells[applier ? SQL_ERRNO : IO_ERRNO]);
     progress->error = arena_strdup(arena, cells[applier ? SQL_ERROR : IO_ERROR]);
+    /* The source's own words are quoted, and a signature would mask them. */
+    const char *relayed = text_capture(progress->error, "from binary log: '(.*)'", arena);
+    if (relayed)
+        progress->error = relayed;
     if (!applier || replica->server->mariadb)
         return true;
     /* The coordinator says only that a worker has failed. */

@@ -98,6 +98,10 @@ static void errors_name_the_line_and_the_cause(void **state)
     struct error err;
     assert_null(parse(*state, "nodes:\n\tprimary: {}", &err));
     assert_non_null(strstr(err.message, "indent with spaces"));
+    assert_null(parse(*state, "name:\u00a0a\nvar_fuzz: safe", &err));
+    assert_non_null(strstr(err.message, "no-break spaces"));
+    assert_null(parse(*state, "```yaml\nname: a\n```", &err));
+    assert_non_null(strstr(err.message, "remove the ```"));
 }
 
 static void limits_refuse_bombs(void **state)
