@@ -25,6 +25,8 @@ static const struct named_query inspections[] = {
     {NULL, NULL},
 };
 
+#define NO_PARTITION "relname !~ '^w[0-9]+_p[0-9]+$' "
+
 const struct phrases postgres_phrases = {
     .flavor = FLAVOR__POSTGRES,
     .error_aborts = true,
@@ -33,10 +35,12 @@ const struct phrases postgres_phrases = {
     .open_for_writes = open_snapshot,
     .rollback_prepared_format = "ROLLBACK PREPARED %s",
     .list_prepared = "SELECT gid FROM pg_prepared_xacts",
+    /* A partition that was detached, and then not dropped, keeps copies of its parent's columns and constraints. */
     .list_names = "SELECT relname FROM pg_class WHERE oid >= 16384 AND relpersistence <> 't' "
                   "UNION SELECT attname FROM pg_attribute JOIN pg_class c ON c.oid = attrelid "
-                  "WHERE attrelid >= 16384 AND relkind IN ('r', 'p') AND relpersistence <> 't' "
-                  "UNION SELECT conname FROM pg_constraint WHERE oid >= 16384 "
+                  "WHERE attrelid >= 16384 AND relkind IN ('r', 'p') AND relpersistence <> 't' AND " NO_PARTITION
+                  "UNION SELECT conname FROM pg_constraint JOIN pg_class c ON c.oid = conrelid "
+                  "WHERE conrelid >= 16384 AND " NO_PARTITION
                   "UNION SELECT tgname FROM pg_trigger UNION SELECT stxname FROM pg_statistic_ext "
                   "UNION SELECT proname FROM pg_proc WHERE oid >= 16384",
     .list_invalid_indexes = "SELECT relname, indexrelid::regclass FROM pg_index JOIN pg_class c ON c.oid = indexrelid "

@@ -120,7 +120,10 @@ static const char *const stored_and_virtual[] = {"STORED", "VIRTUAL", NULL};
 struct dialect postgres_dialect(const ServerInfo *server)
 {
     struct dialect dialect = {
-        .lacks = {[FEATURE_UNSIGNED] = true, [FEATURE_MERGE] = server->version < 150000},
+        .lacks = {[FEATURE_UNSIGNED] = true,
+                  [FEATURE_TABLESPACES] = true,
+                  [FEATURE_ENCRYPTION] = true,
+                  [FEATURE_MERGE] = server->version < 150000},
 
         .small_integer = "(~0 % 100)",
         .same = "(~0 IS NOT DISTINCT FROM ~1)",

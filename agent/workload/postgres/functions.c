@@ -5,6 +5,8 @@
 #define SMALL (SMALL_ARGUMENTS | SMALL_RESULT)
 /* Most functions take no bigint. */
 #define INT4(argument) "CAST(" argument " AS integer)"
+/* After ANY and ALL, a bare subquery would stand for its rows. */
+#define ARRAY(argument) "CAST(" argument " AS int[])"
 
 static const struct function scalars[] = {
     {TYPE_INT, "(~0 + ~1)", {TYPE_INT, TYPE_INT}, .flags = SMALL_ARGUMENTS},
@@ -78,10 +80,10 @@ static const struct function scalars[] = {
     {TYPE_ARRAY, "array_remove(~0, " INT4("~1") ")", {TYPE_ARRAY, TYPE_INT}, .flags = SMALL_ARGUMENTS},
     {TYPE_ARRAY, "((~0)[2:3])", .arguments = {TYPE_ARRAY}},
 
-    {TYPE_BOOL, "(~0 = ANY (~1))", .arguments = {TYPE_INT, TYPE_ARRAY}},
-    {TYPE_BOOL, "(~0 < ANY (~1))", .arguments = {TYPE_INT, TYPE_ARRAY}},
-    {TYPE_BOOL, "(~0 <> ALL (~1))", .arguments = {TYPE_INT, TYPE_ARRAY}},
-    {TYPE_BOOL, "(~0 >= ALL (~1))", .arguments = {TYPE_INT, TYPE_ARRAY}},
+    {TYPE_BOOL, "(~0 = ANY (" ARRAY("~1") "))", .arguments = {TYPE_INT, TYPE_ARRAY}},
+    {TYPE_BOOL, "(~0 < ANY (" ARRAY("~1") "))", .arguments = {TYPE_INT, TYPE_ARRAY}},
+    {TYPE_BOOL, "(~0 <> ALL (" ARRAY("~1") "))", .arguments = {TYPE_INT, TYPE_ARRAY}},
+    {TYPE_BOOL, "(~0 >= ALL (" ARRAY("~1") "))", .arguments = {TYPE_INT, TYPE_ARRAY}},
     {TYPE_BOOL, "(~0 = ANY (ARRAY[~1, ~2]))", .arguments = {TYPE_INT, TYPE_INT, TYPE_INT}},
     {TYPE_BOOL, "(~0 && ~1)", .arguments = {TYPE_ARRAY, TYPE_ARRAY}},
     {TYPE_BOOL, "(~0 @> ~1)", .arguments = {TYPE_JSON, TYPE_JSON}},

@@ -47,6 +47,23 @@ static bool analyze(struct plan *plan, const struct table *table)
     return true;
 }
 
+/* The share of a vacuum's work that BRIN and GIN indexes offer by itself. */
+static bool tend_indexes(struct plan *plan, const struct table *table)
+{
+    static const char *const calls[][2] = {{"brin", "brin_summarize_new_values(i.oid)"},
+                                           {"brin", "brin_desummarize_range(i.oid, 0)"},
+                                           {"gin", "gin_clean_pending_list(i.oid)"}};
+    const char *const *call = RNG_PICK(plan->rng, calls);
+    /* The lock keeps the indexes from being dropped between the catalog's snapshot and the calls. */
+    struct sql *steps = SQL(plan,
+                            "LOCK TABLE ~0 IN SHARE UPDATE EXCLUSIVE MODE; PERFORM ~1 FROM pg_index JOIN pg_class i ON "
+                            "i.oid = indexrelid JOIN pg_am a ON a.oid = i.relam WHERE indrelid = '~0'::regclass AND "
+                            "indisvalid AND amname = '~2' AND pg_relation_size(i.oid) > 0",
+                            pick_leaf(plan, table), sql_word(plan, call[1]), sql_word(plan, call[0]));
+    plan_statement(plan, sql_feature(postgres_block(plan, steps), FEATURE_INDEX_TYPES));
+    return true;
+}
+
 static bool vacuum(struct plan *plan, const struct table *table)
 {
     static const struct {
@@ -65,6 +82,8 @@ static bool vacuum(struct plan *plan, const struct table *table)
     };
     if (plan->in_transaction)
         return false;
+    if (plan_uses(plan, FEATURE_INDEX_TYPES, 15))
+        return tend_indexes(plan, table);
     struct sql *list = sql_list(plan, ", ");
     for (size_t i = 0; i < G_N_ELEMENTS(options); i++)
         if (rng_percent(plan->rng, options[i].percent) && postgres_since(plan, options[i].since))

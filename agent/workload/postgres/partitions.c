@@ -49,20 +49,21 @@ static void draw_list(struct plan *plan, struct table *table)
     table->takes_partitions = column->role == ROLE_KEY_PART;
 }
 
-static struct sql *range_end(struct plan *plan, const struct key *key, const char *word)
+/* A bound that starts with `first`. Once a column has MINVALUE or MAXVALUE, the rest must too. */
+static struct sql *range_bound(struct plan *plan, const struct key *key, struct sql *first, bool endless)
 {
-    return SQL(plan, key->n_columns == 1 ? "~0" : "~0, ~0", sql_word(plan, word));
-}
-
-static struct sql *range_cut(struct plan *plan, const struct key *key, uint32_t number)
-{
-    struct sql *first = value_numbered(plan, key->columns[0]->type->type, number);
-    if (key->n_columns == 1)
-        return first;
-    struct sql *second = rng_percent(plan->rng, 60)
-                             ? value_numbered(plan, key->columns[1]->type->type, rng_below(plan->rng, 3))
-                             : sql_word(plan, rng_percent(plan->rng, 50) ? "MINVALUE" : "MAXVALUE");
-    return SQL(plan, "~0, ~1", first, second);
+    struct sql *values = sql_list(plan, ", "), *value = first;
+    sql_append(plan, values, first);
+    for (size_t i = 1; i < key->n_columns; i++) {
+        if (!endless && rng_percent(plan->rng, 40)) {
+            endless = true;
+            value = sql_word(plan, rng_percent(plan->rng, 50) ? "MINVALUE" : "MAXVALUE");
+        } else if (!endless) {
+            value = value_numbered(plan, key->columns[i]->type->type, rng_below(plan->rng, 3));
+        }
+        sql_append(plan, values, value);
+    }
+    return values;
 }
 
 static void draw_range(struct plan *plan, struct table *table)
@@ -71,11 +72,14 @@ static void draw_range(struct plan *plan, struct table *table)
     const struct column *first = key->columns[0];
     uint32_t n_cuts = first->type->type == TYPE_BOOL ? 1 : 1 + rng_below(plan->rng, 3);
     uint32_t widest = first->role == ROLE_ID ? MAX(table->rows / n_cuts, 1) : CLAMP(first->domain / n_cuts, 1, 3);
-    bool complete = first->not_null && key->columns[key->n_columns - 1]->not_null;
-    struct sql *from = range_end(plan, key, "MINVALUE");
+    bool complete = true;
+    for (size_t i = 0; i < key->n_columns; i++)
+        complete &= key->columns[i]->not_null;
+    struct sql *from = range_bound(plan, key, sql_word(plan, "MINVALUE"), true);
     for (uint32_t i = 0, number = 0; i <= n_cuts; i++) {
         number += 1 + (first->type->type == TYPE_BOOL ? 0 : rng_below(plan->rng, widest));
-        struct sql *to = i < n_cuts ? range_cut(plan, key, number) : range_end(plan, key, "MAXVALUE");
+        struct sql *cut = i < n_cuts ? value_numbered(plan, first->type->type, number) : sql_word(plan, "MAXVALUE");
+        struct sql *to = range_bound(plan, key, cut, i == n_cuts);
         if (rng_percent(plan->rng, 20) && (i < n_cuts || table->n_partitions))
             complete = false;
         else
@@ -104,14 +108,16 @@ static void draw_partitions(struct plan *plan, struct table *table)
     static const struct {
         const char *name;
         void (*draw)(struct plan *plan, struct table *table);
-        unsigned two_columns_percent;
-    } methods[] = {{"LIST", draw_list, 0}, {"RANGE", draw_range, 35}, {"HASH", draw_hash, 60}};
+        unsigned wider_percent;
+    } methods[] = {{"LIST", draw_list, 0}, {"RANGE", draw_range, 35}, {"HASH", draw_hash, 75}};
     size_t method = rng_below(plan->rng, G_N_ELEMENTS(methods));
     struct key *key = &table->partition_key;
     *key = (struct key){{pick_key_column(plan, table)}, 1};
-    const struct column *second = pick_key_column(plan, table);
-    if (second != key->columns[0] && rng_percent(plan->rng, methods[method].two_columns_percent))
-        key->columns[key->n_columns++] = second;
+    for (int draw = 1; draw < MOST_KEY_COLUMNS && rng_percent(plan->rng, methods[method].wider_percent); draw++) {
+        const struct column *column = pick_key_column(plan, table);
+        if (column != key->columns[0] && column != key->columns[1])
+            key->columns[key->n_columns++] = column;
+    }
     table->partitioning = arena_printf(plan->arena, " PARTITION BY %s (%s)", methods[method].name,
                                        sql_print(plan, key_columns(plan, key), REWRITE_NONE)->sql);
     methods[method].draw(plan, table);

@@ -58,7 +58,6 @@ static const struct column_type column_types[] = {
     {"time", TYPE_TIME, FEATURE_TEMPORAL, 2, .edges = times},
     {"jsonb", TYPE_JSON, FEATURE_JSON, 10, .edges = documents},
     {"int[]", TYPE_ARRAY, FEATURE_ARRAYS, 12, "((~0)[1:4])", .edges = arrays},
-    {"bigint[]", TYPE_ARRAY, FEATURE_ARRAYS, 2, "((~0)[1:4])", arrays, .reading = "CAST(~0 AS int[])"},
 };
 
 static const struct type_syntax syntaxes[TYPE_COUNT] = {
