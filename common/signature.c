@@ -200,7 +200,7 @@ static struct signature sign_error(const Finding *finding, struct arena *arena)
 static struct signature sign_wrong_result(const Finding *finding, struct arena *arena)
 {
     const char *check = clean(finding->check, NAME_LIMIT, arena);
-    if (!finding->reduced)
+    if (!finding_is_cause(finding))
         return (struct signature){
             .text = check, .title = arena_printf(arena, "Wrong result (%s check), not reduced", check), .coarse = true};
     const char *cause = JOIN(arena, " ", labelled("with", feature_names(finding, arena), arena),
@@ -262,9 +262,14 @@ bool signature_same_failure(const Finding *wanted, const Finding *seen)
 {
     g_autoptr(Arena) arena = arena_new();
     Finding a = *wanted, b = *seen;
-    a.reduced = b.reduced = false;
+    a.reduced = b.reduced = a.narrowed = b.narrowed = false;
     a.n_culprits = b.n_culprits = 0;
     return strcmp(signature_of(&a, arena).text, signature_of(&b, arena).text) == 0;
+}
+
+bool finding_is_cause(const Finding *finding)
+{
+    return finding->kind == FINDING_KIND__WRONG_RESULT && (finding->reduced || finding->narrowed);
 }
 
 bool finding_has_feature(const Finding *finding, const char *feature)

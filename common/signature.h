@@ -3,7 +3,7 @@
  *   crash           the assertion, panic or sanitizer report in `message`, else `code` (the signal); and the top
  *                   three meaningful `frames`
  *   internal-error  `code`, the source function in `frames`, and `message` with names and numbers masked
- *   wrong-result    `check`; once `reduced`, also the names of the `culprits` and the `features`
+ *   wrong-result    `check`; once `narrowed` or `reduced`, also the names of the `culprits` and the `features`
  *   variable        `check`, the names of the `culprits` and the masked `message`
  *   any other       `check`, `code` and the masked `message`
  *
@@ -34,6 +34,8 @@ struct signature signature_split(const struct signature *whole, const char *patt
 /* Whether a replay that gave `seen` shows the failure of `wanted`. What reduction changes is left out of it. */
 bool signature_same_failure(const Finding *wanted, const Finding *seen);
 
+/* Whether it is a wrong result whose features and culprits are those that it needs. */
+bool finding_is_cause(const Finding *finding);
 /* Whether the statement at fault uses the feature, and whether the setting is among the culprits. */
 bool finding_has_feature(const Finding *finding, const char *feature);
 bool finding_has_culprit(const Finding *finding, const char *name);

@@ -5,6 +5,8 @@
 
 #include "agent/check/comparison_answer.h"
 #include "agent/node/node.h"
+#include "agent/reduce/narrow.h"
+#include "agent/reduce/tree.h"
 #include "agent/trial/recorder.h"
 #include "agent/vars/node_pool.h"
 #include "common/message.h"
@@ -12,6 +14,9 @@
 /* DDL that ignores snapshots spoils a comparison only in a narrow race, so a difference that shows in this many
  * snapshots in a row is not its doing. */
 enum { SNAPSHOTS = 3 };
+
+/* One narrowing may take this long. Beyond a first few, they together take at most half of one worker's time. */
+enum { NARROWING_MS = 2000, NARROWING_CREDIT_MS = 4000, NARROWING_SHARE = 2 };
 
 struct inquiry {
     struct session *session;
@@ -26,6 +31,7 @@ struct inquiry {
     bool spoiled; /* the snapshot was lost, so there is no verdict */
     bool over;    /* nothing more is to be asked */
     bool valid;   /* the first side ran, so its text is a valid statement */
+    bool drafting; /* the statements are shrunk ones, which may be invalid */
 };
 
 static void send_each(struct inquiry *inquiry, struct lines lines)
@@ -65,9 +71,10 @@ static void recover(struct inquiry *inquiry, const Side *side, struct settings s
 {
     enum error_class class = sent->rule->class;
     size_t failed = sent->failed;
-    if (strcmp(inquiry->result, "ok") == 0)
+    if (!inquiry->drafting && strcmp(inquiry->result, "ok") == 0)
         inquiry->result = sent->result;
-    judge_error(inquiry, side, settings, layout, sent);
+    if (!inquiry->drafting)
+        judge_error(inquiry, side, settings, layout, sent);
 
     struct lines cleanup = {0};
     settings.n_items = failed < layout.settings ? 0 : MIN(settings.n_items, failed - layout.settings);
@@ -149,13 +156,6 @@ static char *side_text(const struct inquiry *inquiry, const Side *side, struct s
     return arena_strdup(inquiry->arena, text->str);
 }
 
-static void add_features(const Side *side, Finding *finding, struct arena *arena)
-{
-    for (size_t i = 0; i < side->n_before; i++)
-        statement_add_features(side->before[i], finding, arena);
-    statement_add_features(side->query, finding, arena);
-}
-
 static Finding *describe(const struct inquiry *inquiry, const Side *side, struct settings culprits,
                          const struct query_answer *expected, const struct query_answer *actual)
 {
@@ -170,8 +170,10 @@ static Finding *describe(const struct inquiry *inquiry, const Side *side, struct
     finding->sequence = inquiry->operation->started;
     finding->culprits = culprits.items;
     finding->n_culprits = culprits.n_items;
-    add_features(first, finding, arena);
-    add_features(side, finding, arena);
+    Comparison pair = COMPARISON__INIT;
+    pair.sides = (Side *[]){(Side *)first, (Side *)side};
+    pair.n_sides = 2;
+    tree_add_features(&(Operation){.comparison = &pair}, finding, arena);
     finding_add(arena, finding, "statement", side_text(inquiry, first, SETTINGS_OF(first, settings)));
     finding_add(arena, finding, "expected", query_answer_describe(expected, arena));
     finding_add(arena, finding, "other statement", side_text(inquiry, side, culprits));
@@ -203,13 +205,67 @@ static Finding *confirm(struct inquiry *inquiry, const Side *side, const struct 
     return finding;
 }
 
+static bool pair_differs(const Comparison *pair, void *data)
+{
+    struct inquiry *inquiry = data;
+    struct query_answer expected;
+    query_answer_init(&expected, pair->ordered);
+    bool answered = !inquiry->spoiled && ask(inquiry, pair->sides[0], SETTINGS_OF(pair->sides[0], settings), 0, &expected);
+    bool different = answered && differs(inquiry, pair->sides[1], SETTINGS_OF(pair->sides[1], settings), 0, &expected, &answered);
+    query_answer_clear(&expected);
+    return different;
+}
+
+/* The finding for the smallest statements that still differ, or NULL. */
+static Finding *narrow(struct inquiry *inquiry, const Side *suspect, struct settings culprits)
+{
+    Side second = *suspect;
+    second.settings = culprits.items;
+    second.n_settings = culprits.n_items;
+    Comparison pair = *inquiry->comparison;
+    pair.sides = (Side *[]){pair.sides[0], &second};
+    pair.n_sides = 2;
+    inquiry->drafting = true;
+    const Comparison *whole = inquiry->comparison;
+    const Comparison *smallest = narrow_pair(&pair, pair_differs, inquiry, execution_ms(inquiry->session->execution, NARROWING_MS), inquiry->arena);
+    struct query_answer expected;
+    query_answer_init(&expected, pair.ordered);
+    inquiry->comparison = smallest ? smallest : whole;
+    Finding *finding = smallest && ask(inquiry, smallest->sides[0], SETTINGS_OF(smallest->sides[0], settings), 0, &expected)
+                           ? confirm(inquiry, smallest->sides[1], &expected)
+                           : NULL;
+    inquiry->comparison = whole;
+    query_answer_clear(&expected);
+    return finding;
+}
+
+static Finding *narrow_if_affordable(struct inquiry *inquiry, const Side *suspect, Finding *finding)
+{
+    struct execution *execution = inquiry->session->execution;
+    int64_t began = g_get_monotonic_time(), paid_at = MAX(execution->narrowing_paid_at, began);
+    if (execution->replaying || paid_at - began > (int64_t)execution_ms(execution, NARROWING_CREDIT_MS) * 1000)
+        return finding;
+    Finding *narrowed = narrow(inquiry, suspect, SETTINGS_OF(finding, culprits));
+    execution->narrowing_paid_at = MAX(execution->narrowing_paid_at, began) + NARROWING_SHARE * (g_get_monotonic_time() - began);
+    if (!narrowed)
+        return finding;
+    narrowed->narrowed = true;
+    finding_add(inquiry->arena, narrowed, "whole statement", inquiry->comparison->sides[0]->query->sql);
+    return narrowed;
+}
+
 static uint32_t position_after(const Side *side, uint32_t position)
 {
     return position ? position + (uint32_t)(side->n_before + 1 + side->n_after) : 0;
 }
 
-static Finding *compare_in_snapshot(struct inquiry *inquiry, uint32_t position)
+/* NULL also for a difference that may be the doing of DDL; then `*doubtful` is set. */
+static Finding *compare_in_snapshot(struct inquiry *inquiry, int snapshot, bool *doubtful)
 {
+    struct execution *execution = inquiry->session->execution;
+    bool on_primary = node_role(inquiry->session->node) == NODE_PRIMARY;
+    uint64_t mark = on_primary ? execution_calm_mark(execution) : execution->calm_at_catch_up;
+    uint32_t position = snapshot == 1 ? inquiry->operation->position : 0;
     const Comparison *comparison = inquiry->comparison;
     const Side *first = comparison->sides[0];
     bool planned = position;
@@ -234,6 +290,8 @@ static Finding *compare_in_snapshot(struct inquiry *inquiry, uint32_t position)
     if (verdicts)
         session_count_verdict(inquiry->session, "cross-checked queries");
     Finding *finding = suspect && inquiry->valid && !inquiry->spoiled ? confirm(inquiry, suspect, &expected) : NULL;
+    *doubtful = finding && snapshot < SNAPSHOTS && !execution_calm_since(execution, mark);
+    finding = finding && !*doubtful ? narrow_if_affordable(inquiry, suspect, finding) : NULL;
     close_snapshot(inquiry);
     query_answer_clear(&expected);
     return finding;
@@ -243,7 +301,6 @@ const char *comparison_run(struct session *session, const Operation *operation)
 {
     struct execution *execution = session->execution;
     const struct pool *pool = node_pool(session->node);
-    bool on_primary = node_role(session->node) == NODE_PRIMARY;
     struct inquiry inquiry = {.session = session,
                               .phrases = execution->phrases,
                               .operation = operation,
@@ -251,15 +308,11 @@ const char *comparison_run(struct session *session, const Operation *operation)
                               .arena = session->arena,
                               .pins = pool_session_pins(pool),
                               .result = "ok"};
-    for (int snapshot = 1; snapshot <= SNAPSHOTS && inquiry.comparison->n_sides; snapshot++) {
-        uint64_t mark = on_primary ? execution_calm_mark(execution) : execution->calm_at_catch_up;
-        Finding *finding = compare_in_snapshot(&inquiry, snapshot == 1 ? operation->position : 0);
-        if (!finding)
-            break;
-        if (snapshot == SNAPSHOTS || execution_calm_since(execution, mark)) {
+    bool doubtful = inquiry.comparison->n_sides > 0;
+    for (int snapshot = 1; doubtful; snapshot++) {
+        Finding *finding = compare_in_snapshot(&inquiry, snapshot, &doubtful);
+        if (finding)
             recorder_finding(execution->recorder, finding);
-            break;
-        }
     }
     return inquiry.result;
 }

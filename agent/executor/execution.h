@@ -26,6 +26,7 @@ struct execution {
     atomic_bool replaying;
     atomic_bool winding_down; /* the workers are to end, and a step that frees one will not come */
     atomic_uint invalid_statements;
+    _Atomic int64_t narrowing_paid_at; /* when the time spent on narrowing wrong results is back within its share */
 
     /* Operations that ignore snapshots. */
     _Atomic uint64_t disturbances_begun, disturbances_ended;

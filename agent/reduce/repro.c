@@ -33,19 +33,6 @@ static int compare_names(const void *a, const void *b)
     return strcmp((*(Setting *const *)a)->name, (*(Setting *const *)b)->name);
 }
 
-/* A part that is in its simplest form is there only because something has to be. */
-static void add_features(Finding *finding, const Operation *operation, struct arena *arena)
-{
-    struct statements list = tree_statements(operation, arena);
-    for (size_t i = 0; i < list.n_items; i++) {
-        Statement telling = STATEMENT__INIT;
-        for (size_t j = 0; j < list.items[i]->n_parts; j++)
-            if (!tree_is_simplest(list.items[i], list.items[i]->parts[j]))
-                ARENA_PUSH(arena, &telling, parts, list.items[i]->parts[j]);
-        statement_add_features(&telling, finding, arena);
-    }
-}
-
 static Finding *reduced_finding(const Case *reduced, struct arena *arena)
 {
     Finding *finding = message_copy(arena, reduced->finding);
@@ -62,7 +49,7 @@ static Finding *reduced_finding(const Case *reduced, struct arena *arena)
         for (size_t side = 0; operation->comparison && side < operation->comparison->n_sides; side++)
             add_culprits(finding, SETTINGS_OF(operation->comparison->sides[side], settings), arena);
         if (i == fault)
-            add_features(finding, operation, arena);
+            tree_add_features(operation, finding, arena);
     }
     if (finding->n_culprits > 1)
         qsort((void *)finding->culprits, finding->n_culprits, sizeof(Setting *), compare_names);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "agent/executor/transcript.h"
+
 static void add_statements(struct statements *list, Statement *const *items, size_t count, struct arena *arena)
 {
     for (size_t i = 0; i < count; i++)
@@ -79,6 +81,18 @@ bool tree_is_simplest(const Statement *statement, const Part *part)
 {
     size_t length = part->end - part->start;
     return strlen(part->simplest) == length && memcmp(statement->sql + part->start, part->simplest, length) == 0;
+}
+
+void tree_add_features(const Operation *operation, Finding *finding, struct arena *arena)
+{
+    struct statements list = tree_statements(operation, arena);
+    for (size_t i = 0; i < list.n_items; i++) {
+        Statement telling = STATEMENT__INIT;
+        for (size_t j = 0; j < list.items[i]->n_parts; j++)
+            if (!tree_is_simplest(list.items[i], list.items[i]->parts[j]))
+                ARENA_PUSH(arena, &telling, parts, list.items[i]->parts[j]);
+        statement_add_features(&telling, finding, arena);
+    }
 }
 
 static void remove_parts(Statement *statement, size_t from, size_t to)

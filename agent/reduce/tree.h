@@ -27,6 +27,8 @@ struct place tree_find(const Operation *operation, uint32_t id, struct arena *ar
 /* The index after the last part inside the one at `index`. */
 size_t tree_end(const Statement *statement, size_t index);
 bool tree_is_simplest(const Statement *statement, const Part *part);
+/* Adds the features of the operation's parts, but for those that are there only because something has to be. */
+void tree_add_features(const Operation *operation, Finding *finding, struct arena *arena);
 
 /* These change every part with the given id, in an operation that is the caller's own deep copy. They return false if
  * the edit does not apply, and may then have done some of it. */

@@ -78,7 +78,7 @@ struct signature failure_load(struct store *store, const char *id, struct arena 
 
 bool filing_register(struct triage *triage, const Finding *gist, const struct signature *signature)
 {
-    bool is_cause = gist && gist->kind == FINDING_KIND__WRONG_RESULT && gist->reduced;
+    bool is_cause = gist && finding_is_cause(gist);
     return STORE_RUN(triage->store,
                      "INSERT OR IGNORE INTO failures (id, signature, title, weak, coarse, cause)"
                      " VALUES (?, ?, ?, ?, ?, ?) RETURNING cause IS NOT NULL",
@@ -107,7 +107,7 @@ static const char *smallest_cause(struct store *store, const Finding *gist, cons
         return own;
     const char *best = own;
     size_t smallest = SIZE_MAX;
-    sqlite3_stmt *row = STORE_QUERY(store, "SELECT id, cause FROM failures WHERE cause IS NOT NULL ORDER BY id");
+    sqlite3_stmt *row = STORE_QUERY(store, "SELECT id, cause FROM failures WHERE cause IS NOT NULL ORDER BY rowid");
     while (store_row(store, row)) {
         const Finding *cause = column_message(row, 1, &finding__descriptor, arena);
         if (cause && cause->n_features + cause->n_culprits < smallest && explains(cause, gist)) {

@@ -45,6 +45,7 @@ static char *result_json(const TrialResult *result, struct arena *arena)
     json_put(trial, "agent", json_text(place->agent));
     json_put(trial, "install", json_text(place->install));
     json_put(trial, "version", json_text(place->server ? rules_server_name(place->server, arena) : ""));
+    json_put(trial, "build", json_text(place->server ? place->server->build_id : ""));
     json_put(trial, "verdict", json_text(ENUM_WORD(verdict, outcome->verdict)));
     json_put(trial, "reason", json_text(outcome->reason));
     json_put(trial, "wall_s", json_seconds(outcome->wall_s));

@@ -69,6 +69,16 @@ static bool wants_bundle(struct store *store, uint64_t id, uint64_t sweep, Findi
     return asked < allowed || (kind == FINDING_KIND__WRONG_RESULT && id % (4ULL << MIN(asked - allowed, 32)) == 0);
 }
 
+/* A cause that was not known before takes in the wrong results that it explains. */
+static void learn_cause(struct triage *triage, const Finding *cause, struct arena *arena)
+{
+    struct signature signature = signature_of(cause, arena);
+    if (filing_register(triage, cause, &signature))
+        filing_redo(triage,
+                    STORE_QUERY(triage->store, "SELECT id, gist FROM findings WHERE kind = ?", SQL_INT(cause->kind)),
+                    cause);
+}
+
 struct filed_finding triage_add_finding(struct triage *triage, const TrialPlace *given, const Finding *finding)
 {
     struct store *store = triage->store;
@@ -78,6 +88,8 @@ struct filed_finding triage_add_finding(struct triage *triage, const TrialPlace 
     TrialPlace place = *given;
     place.server = &server;
     Finding gist = gist_of(finding);
+    if (finding_is_cause(&gist))
+        learn_cause(triage, &gist, arena);
 
     struct filed_finding filed = {0};
     filed.id = STORE_RUN(store,
@@ -128,15 +140,11 @@ void triage_add_reduction(struct triage *triage, uint64_t finding, const Reducti
         g_autoptr(Arena) arena = arena_new();
         Finding cause = gist_of(reduction->finding);
         cause.reduced = true;
-        struct signature signature = signature_of(&cause, arena);
-        bool unheard_of = filing_register(triage, &cause, &signature);
+        learn_cause(triage, &cause, arena);
         filing_redo(triage,
                     STORE_QUERY(store, "UPDATE findings SET gist = ? WHERE id = ? AND kind = ? RETURNING id, gist",
                                 SQL_MESSAGE(&cause), SQL_INT(finding), SQL_INT(cause.kind)),
                     NULL);
-        if (unheard_of)
-            filing_redo(triage, STORE_QUERY(store, "SELECT id, gist FROM findings WHERE kind = ?", SQL_INT(cause.kind)),
-                        &cause);
     }
     bundles_publish(triage, finding);
 }
