@@ -138,7 +138,7 @@ static void print_node(struct printer *out, const struct sql *node, const char *
 
 static void print_format(struct printer *out, const struct sql *node)
 {
-    const char *rest = node->rewrite && node->rewrite == out->rewrite ? node->rewritten : node->format;
+    const char *rest = node->rewrite & out->rewrite ? node->rewritten : node->format;
     for (const char *mark = rest; node->n_children && (mark = strchr(mark, '~')); mark++) {
         if (!g_ascii_isdigit(mark[1]))
             continue;

@@ -19,13 +19,13 @@ enum type {
     TYPE_COUNT
 };
 
-/* Other ways to print a tree, which keep its meaning. */
+/* Other ways to print a tree, which keep its meaning. They can be combined. */
 enum rewrite {
-    REWRITE_NONE,
-    REWRITE_FENCE,      /* the optimizer cannot see into tables and subqueries */
-    REWRITE_OPAQUE,     /* nor into conditions */
-    REWRITE_HINTS,      /* indexes are forced or ignored */
-    REWRITE_PARAMETERS, /* literals are parameters */
+    REWRITE_NONE = 0,
+    REWRITE_FENCE = 1,      /* the optimizer cannot see into tables and subqueries */
+    REWRITE_OPAQUE = 2,     /* nor into conditions */
+    REWRITE_HINTS = 4,      /* indexes are forced or ignored */
+    REWRITE_PARAMETERS = 8, /* literals are parameters */
 };
 
 /* A node may stand in several places, and then shrinks in all of them at once. */

@@ -18,17 +18,21 @@ Side *comparison_add(struct plan *plan, Comparison *comparison, const char *chec
     return side;
 }
 
-bool comparison_add_flipped(struct plan *plan, Comparison *comparison)
+static bool flip_settings(struct plan *plan, Side *side)
 {
     struct settings flips = pool_draw_flips(plan->workload->workers[plan->worker].pool, plan->rng, plan->arena);
-    if (flips.n_items == 0)
-        return false;
-    const Side *first = comparison->sides[0];
-    Side *side = comparison_add(plan, comparison, "settings", first->query);
-    side->touched = first->touched;
     side->settings = flips.items;
     side->n_settings = flips.n_items;
-    return true;
+    return flips.n_items > 0;
+}
+
+bool comparison_add_flipped(struct plan *plan, Comparison *comparison)
+{
+    Side *side = comparison_add(plan, comparison, "settings", comparison->sides[0]->query);
+    side->touched = comparison->sides[0]->touched;
+    bool flipped = flip_settings(plan, side);
+    comparison->n_sides -= !flipped;
+    return flipped;
 }
 
 static Side *add_tree(struct plan *plan, Comparison *comparison, const char *check, struct sql *tree,
@@ -48,12 +52,11 @@ static void compare_partitions(struct plan *plan, Comparison *comparison, const 
 }
 
 /* The filter is computed as an output, and applied outside. */
-static void add_moved(struct plan *plan, Comparison *comparison, const struct select *select)
+static struct sql *with_filter_moved(struct plan *plan, const struct select *select)
 {
     struct sql *inner = SQL(plan, "SELECT ~0, ~1 AS f FROM ~2", select->items, select->filter, select->source);
-    struct sql *outer = SQL(plan, "SELECT ~0 FROM (~1) AS m WHERE m.f", select_output_names(plan, select),
-                            rng_percent(plan->rng, 70) ? SQL(plan, plan->dialect->fence, inner) : inner);
-    add_tree(plan, comparison, g_str_equal(select->clause, "HAVING") ? "having" : "where", outer, REWRITE_NONE);
+    return SQL(plan, "SELECT ~0 FROM (~1) AS m WHERE m.f", select_output_names(plan, select),
+               SQL(plan, plan->dialect->fence, inner));
 }
 
 static void add_prepared(struct plan *plan, Comparison *comparison, struct sql *query)
@@ -69,39 +72,56 @@ static void add_prepared(struct plan *plan, Comparison *comparison, struct sql *
     ARENA_PUSH(plan->arena, side, after, prepared.deallocate);
 }
 
-static void add_rewritten(struct query *query, Comparison *comparison, const struct select *select)
+/* `reference` leaves the optimizer little to do. The query itself often gets other settings too, which tries more
+ * plans for each answer that is worked out. */
+static void compare_with(struct plan *plan, Comparison *comparison, const char *check, Statement *reference,
+                         struct sql *query)
+{
+    comparison_add(plan, comparison, "", reference);
+    Side *side = add_tree(plan, comparison, check, query, REWRITE_NONE);
+    if (rng_percent(plan->rng, 45))
+        flip_settings(plan, side);
+}
+
+/* False if the draw falls to another check. */
+static bool compare_plans(struct query *query, Comparison *comparison, struct sql *tree)
 {
     struct plan *plan = query->plan;
+    bool hints = query->hinted && rng_percent(plan->rng, 8);
+    bool flips = plan->workload->workers[plan->worker].pool && rng_percent(plan->rng, 12);
+    if (!query->parameters && !hints && !flips)
+        return false;
+    add_tree(plan, comparison, "", tree, REWRITE_NONE);
     if (query->parameters)
-        add_prepared(plan, comparison, select->sql);
-    else if (query->hinted && rng_percent(plan->rng, 15))
-        add_tree(plan, comparison, "hints", select->sql, REWRITE_HINTS);
-    else if (select->filter && rng_percent(plan->rng, 25))
-        add_tree(plan, comparison, "opaque", select->sql, REWRITE_OPAQUE);
-    else
-        add_tree(plan, comparison, "fence", select->sql, REWRITE_FENCE);
+        add_prepared(plan, comparison, tree);
+    else if (hints)
+        add_tree(plan, comparison, "hints", tree, REWRITE_HINTS);
+    else if (!comparison_add_flipped(plan, comparison))
+        add_tree(plan, comparison, "fence", tree, REWRITE_FENCE);
+    return true;
 }
 
 bool compare_query(struct plan *plan)
 {
     struct query query = query_new(plan, EFFORT_CHECK);
-    query.parameters = plan_uses(plan, FEATURE_PREPARED, 7);
-    uint32_t form = query.parameters ? 99 : rng_below(plan->rng, 100);
-    struct select_request request = {.plain = form < 24, .grouped = form >= 24 && form < 34, .outermost = true};
+    query.parameters = plan_uses(plan, FEATURE_PREPARED, 6);
+    uint32_t form = rng_below(plan->rng, 100);
+    struct select_request request = {.plain = form < 24, .grouped = form >= 24 && form < 32, .outermost = true};
     struct select select = select_draw(&query, NULL, request);
     Comparison *comparison = plan_comparison(plan);
     comparison->ordered = select.ordered;
-    bool filtered = request.plain || request.grouped;
-    if (filtered && rng_percent(plan->rng, 35)) {
-        compare_partitions(plan, comparison, &select);
+    if (compare_plans(&query, comparison, select.sql))
         return true;
+    bool filtered = request.plain || request.grouped;
+    if (filtered && rng_percent(plan->rng, 20)) {
+        compare_partitions(plan, comparison, &select);
+    } else if (filtered && rng_percent(plan->rng, request.grouped ? 80 : 40)) {
+        Statement *moved = sql_print(plan, with_filter_moved(plan, &select), REWRITE_FENCE);
+        compare_with(plan, comparison, g_str_equal(select.clause, "HAVING") ? "having" : "where", moved, select.sql);
+    } else {
+        enum rewrite rewrite = rng_percent(plan->rng, 80) ? REWRITE_FENCE | REWRITE_OPAQUE : REWRITE_FENCE;
+        compare_with(plan, comparison, "fence", sql_print(plan, select.sql, rewrite), select.sql);
     }
-    add_tree(plan, comparison, "", select.sql, REWRITE_NONE);
-    bool flipped = rng_percent(plan->rng, 45) && comparison_add_flipped(plan, comparison);
-    if (filtered && rng_percent(plan->rng, 70))
-        add_moved(plan, comparison, &select);
-    else if (!flipped || query.parameters || rng_percent(plan->rng, 60))
-        add_rewritten(&query, comparison, &select);
     return true;
 }
 
@@ -110,18 +130,16 @@ bool compare_count(struct plan *plan)
     struct query query = query_new(plan, EFFORT_CHECK);
     /* Few rows come back, so it can afford more; and fewer tables leave more to each. */
     query.budget *= 3;
-    query.tables_left = MIN(query.tables_left, 1 + rng_below(plan->rng, 4));
+    query.tables_left = MIN(query.tables_left, 1 + rng_below(plan->rng, 3));
+    query.parameters = plan_uses(plan, FEATURE_PREPARED, 6);
     struct scope scope = scope_new(&query, NULL);
-    struct sql *source = from_draw(&query, &scope, 1 + rng_below(plan->rng, 3)).sql;
+    struct sql *source = from_draw(&query, &scope, 1 + rng_below(plan->rng, 2)).sql;
     struct sql *filter = predicate_draw(&query, &scope, rng_below(plan->rng, 3));
     Comparison *comparison = plan_comparison(plan);
     struct sql *filtered = SQL(plan, "SELECT count(*) FROM ~0 WHERE ~1", source, filter);
-    add_tree(plan, comparison, "", filtered, REWRITE_NONE);
-    if (rng_percent(plan->rng, 25))
-        comparison_add_flipped(plan, comparison);
-    if (query.hinted && rng_percent(plan->rng, 20))
-        add_tree(plan, comparison, "hints", filtered, REWRITE_HINTS);
-    add_tree(plan, comparison, "count", SQL(plan, "SELECT count(CASE WHEN ~1 THEN 1 END) FROM ~0", source, filter),
-             REWRITE_NONE);
+    if (!compare_plans(&query, comparison, filtered)) {
+        struct sql *counted = SQL(plan, "SELECT count(CASE WHEN ~1 THEN 1 END) FROM ~0", source, filter);
+        compare_with(plan, comparison, "count", sql_print(plan, counted, REWRITE_NONE), filtered);
+    }
     return true;
 }

@@ -12,6 +12,14 @@ static struct sql *draw_argument(struct query *query, const struct scope *inputs
     return value ? argument_fitted(query, function, value_read(query, value)) : NULL;
 }
 
+static bool has_computed(const struct scope *scope)
+{
+    for (size_t i = 0; i < scope->n_values; i++)
+        if (scope->values[i].expression)
+            return true;
+    return false;
+}
+
 struct sql *aggregate_draw(struct query *query, const struct scope *inputs, enum type type, struct sql *over)
 {
     struct plan *plan = query->plan;
@@ -25,7 +33,7 @@ struct sql *aggregate_draw(struct query *query, const struct scope *inputs, enum
     if (!argument && !(function->flags & NO_ARGUMENT))
         return NULL;
     struct sql *filter = NULL;
-    if (plan->dialect->filter && chance(query, 12))
+    if (plan->dialect->filter && !(over && has_computed(inputs)) && chance(query, 12))
         filter = sql_optional(SQL(plan, plan->dialect->filter, predicate_draw(query, &own, 0)));
     struct sql *node = SQL(plan, function->format, argument, SQL(plan, "~0~1", filter, over));
     node->type = type;
@@ -46,10 +54,11 @@ static struct sql *add_key(struct query *query, const struct scope *inputs, stru
     /* The key is printed again wherever it is used, and must read the same. */
     bool parameters = query->parameters;
     query->parameters = false;
-    struct sql *key = dialect->groups_by_expressions && chance(query, 25) ? expression_over(query, &own, value)
+    struct sql *key = dialect->groups_by_expressions && chance(query, 35) ? expression_over(query, &own, value)
                                                                           : value_read(query, value);
     query->parameters = parameters;
-    scope_add(query, groups, (struct value){key->type, key->small, value->source, value->name, .expression = key});
+    scope_add(query, groups,
+              (struct value){key->type, key->small, value->source, value->name, .expression = key, .appeal = 1});
     if (dialect->refuses_loose_grouping)
         sql_append_optional(query->plan, keys, key);
     else
@@ -61,18 +70,18 @@ struct sql *grouping_draw(struct query *query, const struct scope *inputs, struc
 {
     struct plan *plan = query->plan;
     struct sql *keys = sql_list(plan, ", "), *last = NULL;
-    for (uint32_t left = with_keys ? 1 + below(query, 3) : 0; left > 0; left--) {
+    for (uint32_t left = with_keys ? 1 + below(query, chance(query, 75) ? 2 : 3) : 0; left > 0; left--) {
         struct sql *key = add_key(query, inputs, groups, keys);
         last = key ? key : last;
     }
     for (uint32_t left = last ? below(query, 3) : 1 + below(query, 2); left > 0; left--) {
         struct sql *aggregate = aggregate_draw(query, inputs, TYPE_NONE, NULL);
         if (aggregate)
-            scope_add(query, groups, (struct value){aggregate->type, .expression = aggregate});
+            scope_add(query, groups, (struct value){aggregate->type, .expression = aggregate, .appeal = 1});
     }
     if (!last)
         return NULL;
-    if (plan_uses(plan, FEATURE_ROLLUP, 35)) {
+    if (plan_uses(plan, FEATURE_ROLLUP, 50)) {
         keys->scope = groups->id;
         keys = sql_feature(SQL(plan, pick_word(plan->rng, plan->dialect->groupings), keys), FEATURE_ROLLUP);
         keys->scope = groups->id;

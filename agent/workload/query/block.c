@@ -7,13 +7,16 @@ struct block {
     struct select select;
     struct scope inputs;   /* FROM's values */
     struct scope scope;    /* what the list may use */
+    unsigned appeal;       /* of the item that was drawn last */
     struct sql *sensitive; /* a window function that may stand once */
     bool aggregates_all;   /* one row, however many it reads */
 };
 
 static unsigned draw_depth(struct query *query)
 {
-    return below(query, query->effort == EFFORT_CHECK && query->nesting <= 1 ? 3 : 2);
+    if (query->effort == EFFORT_CHECK && query->nesting <= 1)
+        return chance(query, 45) ? 0 : 1U + chance(query, 25);
+    return chance(query, 25);
 }
 
 static struct sql *draw_where(struct block *block, bool required)
@@ -26,7 +29,7 @@ static struct sql *draw_where(struct block *block, bool required)
     struct sql *link = own ? link_draw(query, own, outer->values, outer->n_values, false) : NULL;
     if (link)
         scoped(scope, link, TYPE_BOOL);
-    if (link ? chance(query, 70) : !required && chance(query, query->nesting > 1 ? 60 : 30))
+    if (link ? chance(query, 70) : !required && chance(query, query->nesting > 1 ? 65 : 45))
         return link;
     struct sql *condition = predicate_draw(query, scope, draw_depth(query));
     return link ? scoped(scope, SQL(query->plan, "(~0 AND ~1)", link, condition), TYPE_BOOL) : condition;
@@ -68,23 +71,27 @@ static struct sql *draw_item(struct block *block, enum type type, size_t positio
 {
     struct query *query = block->query;
     const struct scope *scope = &block->scope;
+    block->appeal = 4;
     if (block->aggregates_all && position == 0)
         return draw_total(block, type);
     if (block->sensitive && (!type || type == block->sensitive->type))
         return g_steal_pointer(&block->sensitive);
     struct sql *item =
-        !block->request.one_row && plan_uses(query->plan, FEATURE_SET_FUNCTIONS, 4) ? draw_set_item(block, type) : NULL;
+        !block->request.one_row && plan_uses(query->plan, FEATURE_SET_FUNCTIONS, 7) ? draw_set_item(block, type) : NULL;
     if (item)
         return item;
     uint32_t form = below(query, 100);
-    const struct value *value =
-        form < 62 ? scope_pick(query, scope, !type && chance(query, 30) ? TYPE_INT : type) : NULL;
+    bool inner = query->nesting > 1, borrowed = block->request.lateral && scope->outer && chance(query, 40);
+    const struct value *value = NULL;
+    if (form < (inner ? 58 : 75))
+        value = scope_pick(query, borrowed ? scope->outer : scope, !type && chance(query, 25) ? TYPE_INT : type);
+    block->appeal = !value ? 2 : borrowed ? value->appeal + 3 : value->appeal;
     if (value)
         return scoped(scope, value_read(query, value), value->type);
     type = type ? type : type_draw(query, scope);
-    if (form >= 92 && query->nesting > 1)
+    if (form >= 90 && inner)
         return scoped(scope, value_any(query->plan, type), type);
-    return expression_draw(query, scope, type, 1U + (query->effort == EFFORT_CHECK && chance(query, 25)));
+    return computation_draw(query, scope, type, query->effort == EFFORT_CHECK && chance(query, 15));
 }
 
 static void draw_items(struct block *block)
@@ -95,7 +102,7 @@ static void draw_items(struct block *block)
     struct select *select = &block->select;
     size_t count = request->like    ? request->like->n_outputs
                    : request->types ? request->n_types
-                                    : 1 + below(query, 3) + (query->nesting > 1 && chance(query, 50));
+                                    : 1 + below(query, query->nesting > 1 || query->effort == EFFORT_LIGHT ? 3 : 4);
     select->items = sql_list(plan, ", ");
     for (size_t i = 0; i < count; i++) {
         struct sql *item = draw_item(block,
@@ -103,7 +110,7 @@ static void draw_items(struct block *block)
                                      : request->types ? request->types[i]
                                                       : TYPE_NONE,
                                      i);
-        struct value output = {item->type, .name = arena_printf(plan->arena, "o%zu", i)};
+        struct value output = {item->type, .appeal = block->appeal, .name = arena_printf(plan->arena, "o%zu", i)};
         struct sql *place = SQL(plan, "~0 AS ~1", item, sql_word(plan, output.name));
         place->optional = !(block->aggregates_all && i == 0);
         if (request->like && place->optional)
@@ -134,7 +141,7 @@ static void draw_groups(struct block *block)
     select->source = SQL(query->plan, "~0~1~2", select->source, where ? sql_optional(where) : NULL, grouping);
     select->clause = "HAVING";
     if (block->request.grouped || chance(query, 25))
-        select->filter = predicate_draw(query, &block->scope, below(query, 2));
+        select->filter = predicate_draw(query, &block->scope, chance(query, 30));
 }
 
 static void draw_source(struct block *block)
@@ -158,7 +165,7 @@ static void draw_source(struct block *block)
         block->scope = block->inputs;
     }
     bool windows_fit = !block->aggregates_all && (!query->rolls_up || plan->dialect->sorts_rollups);
-    if (free && !request->grouped && windows_fit && plan_uses(plan, FEATURE_WINDOWS, 17))
+    if (free && !request->grouped && !request->unlimited && windows_fit && plan_uses(plan, FEATURE_WINDOWS, 22))
         block->sensitive = windows_draw(query, &block->scope);
 }
 
@@ -170,7 +177,7 @@ struct select select_block_draw(struct query *query, const struct scope *outer, 
     struct select *select = &block.select;
     bool filtered = request.plain || request.grouped;
     query->nesting++;
-    if (!filtered && query->nesting > 1 && chance(query, query->tables_left ? 6 : 60))
+    if (!filtered && query->nesting > 1 && chance(query, !query->tables_left ? 60 : request.lateral ? 25 : 5))
         block.scope = block.inputs;
     else
         draw_source(&block);
@@ -178,7 +185,8 @@ struct select select_block_draw(struct query *query, const struct scope *outer, 
     query->nesting--;
 
     struct sql *distinct = NULL;
-    if (!filtered && plan_uses(plan, FEATURE_DISTINCT, 14) && (!query->rolls_up || plan->dialect->sorts_rollups))
+    if (!filtered && plan_uses(plan, FEATURE_DISTINCT, request.one_row ? 30 : 14) &&
+        (!query->rolls_up || plan->dialect->sorts_rollups))
         distinct = sql_feature(sql_optional(sql_word(plan, "DISTINCT ")), FEATURE_DISTINCT);
     struct sql *filter = clause(query, select->clause, select->filter);
     if (filter && !filtered)

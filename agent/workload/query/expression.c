@@ -121,8 +121,8 @@ static struct sql *draw_subquery(struct query *query, const struct scope *scope,
 {
     if (!scope->subqueries || !type_is_comparable(query, type))
         return NULL;
-    if (!subquery_affordable(query, scope) || chance(query, 10))
-        return chance(query, 40) ? SQL(query->plan, "(SELECT ~0)", expression_draw(query, scope, type, depth)) : NULL;
+    if (!subquery_affordable(query, scope) || chance(query, 25))
+        return chance(query, 70) ? SQL(query->plan, "(SELECT ~0)", expression_draw(query, scope, type, depth)) : NULL;
     struct select_request request = {&type, 1, .one_row = true};
     return SQL(query->plan, "(~0)", select_draw(query, scope, request).sql);
 }
@@ -134,17 +134,27 @@ static struct sql *draw_condition(struct query *query, const struct scope *scope
     return type == TYPE_BOOL ? SQL(query->plan, "~0", predicate_draw(query, scope, depth)) : NULL;
 }
 
+enum { LEAF_RULES = 2 };
+
+static const struct production rules[] = {
+    {55, FEATURE_NONE, 0, draw_name},
+    {6, FEATURE_NONE, 0, draw_literal},
+    {22, FEATURE_NONE, 1, call_draw},
+    {40, FEATURE_NONE, 1, draw_condition},
+    {7, FEATURE_CONDITIONALS, 1, draw_case},
+    {14, FEATURE_CONDITIONALS, 1, draw_choice},
+    {14, FEATURE_SCALAR_SUBQUERIES, 1, draw_subquery},
+};
+
+struct sql *computation_draw(struct query *query, const struct scope *scope, enum type type, unsigned depth)
+{
+    struct sql *node =
+        production_draw(query, rules + LEAF_RULES, G_N_ELEMENTS(rules) - LEAF_RULES, scope, type, depth + 1);
+    return node ? node : expression_draw(query, scope, type, 0);
+}
+
 struct sql *expression_draw(struct query *query, const struct scope *scope, enum type type, unsigned depth)
 {
-    static const struct production rules[] = {
-        {45, FEATURE_NONE, 0, draw_name},
-        {9, FEATURE_NONE, 0, draw_literal},
-        {22, FEATURE_NONE, 1, call_draw},
-        {40, FEATURE_NONE, 1, draw_condition},
-        {7, FEATURE_CONDITIONALS, 1, draw_case},
-        {14, FEATURE_CONDITIONALS, 1, draw_choice},
-        {10, FEATURE_SCALAR_SUBQUERIES, 1, draw_subquery},
-    };
     struct sql *node = production_draw(query, rules, G_N_ELEMENTS(rules), scope, type, depth);
     return node ? node : scoped(scope, value_any(query->plan, type), type);
 }

@@ -7,7 +7,9 @@ static void add_outputs(struct query *query, struct scope *scope, const struct v
                         const char *alias)
 {
     for (size_t i = 0; i < count; i++)
-        scope_add(query, scope, (struct value){outputs[i].type, outputs[i].small, alias, outputs[i].name});
+        scope_add(
+            query, scope,
+            (struct value){outputs[i].type, outputs[i].small, alias, outputs[i].name, .appeal = outputs[i].appeal});
 }
 
 static struct sql *draw_hint(struct query *query, const struct table *table)
@@ -27,8 +29,8 @@ static const struct table *pick_table(struct query *query, const struct scope *s
 {
     struct table_filter filter = query->filter;
     filter.most_rows = MAX(query->budget / scope->loops / (query->tables_left > 1 ? 3 : 1), 1);
-    const struct table *previous = scope->n_values ? scope->values[scope->n_values - 1].table : NULL;
-    if (previous && previous->rows <= filter.most_rows && chance(query, 15))
+    const struct table *previous = query->last_table;
+    if (previous && previous->rows <= filter.most_rows && chance(query, 25))
         return previous;
     return schema_pick(query->plan, filter);
 }
@@ -40,8 +42,9 @@ static struct from draw_table(struct query *query, struct scope *scope)
     if (!table)
         return (struct from){0};
     query->tables_left -= query->tables_left > 0;
+    query->last_table = table;
     const char *alias = query_alias(query);
-    scope_add_table(query, scope, table, alias);
+    scope_add_columns(query, scope, table, alias);
     struct sql *name = table_name(plan, table);
     struct sql *fenced = SQL(plan, plan->dialect->fence, SQL(plan, "SELECT * FROM ~0", name));
     struct sql *item = SQL(plan, "~0 AS ~1~2", name, sql_word(plan, alias), draw_hint(query, table), fenced);
@@ -55,7 +58,7 @@ static struct from draw_derived(struct query *query, struct scope *scope, bool l
     struct plan *plan = query->plan;
     struct scope blind = scope_new(query, plan->dialect->correlates_derived_tables ? scope->outer : NULL);
     blind.loops = scope->loops;
-    struct select select = select_draw(query, lateral ? scope : &blind, (struct select_request){0});
+    struct select select = select_draw(query, lateral ? scope : &blind, (struct select_request){.lateral = lateral});
     const char *alias = query_alias(query);
     add_outputs(query, scope, select.outputs, select.n_outputs, alias);
     struct sql *body = select.sql;
@@ -109,15 +112,15 @@ static struct from draw_item(struct query *query, struct scope *scope, bool late
 {
     struct plan *plan = query->plan;
     struct from item = {0};
-    bool nests = query->nesting < MOST_NESTING && query->tables_left > 0;
+    bool nests = query->nesting < MOST_NESTING && (query->tables_left > 0 || lateral);
     lateral &= plan_has(plan, FEATURE_LATERAL);
     if (query->n_common && chance(query, 45))
         item = draw_common(query, scope);
-    else if (nests && plan_uses(plan, FEATURE_DERIVED_TABLES, query->effort == EFFORT_LIGHT ? 12 : lateral ? 42 : 32))
-        item = draw_derived(query, scope, lateral && chance(query, 50));
-    else if (plan_uses(plan, FEATURE_VALUES_LISTS, 6))
+    else if (nests && plan_uses(plan, FEATURE_DERIVED_TABLES, query->effort == EFFORT_LIGHT ? 12 : lateral ? 48 : 40))
+        item = draw_derived(query, scope, lateral && chance(query, 55));
+    else if (plan_uses(plan, FEATURE_VALUES_LISTS, 5))
         item = draw_values(query, scope);
-    else if (plan_uses(plan, FEATURE_SET_FUNCTIONS, 6))
+    else if (plan_uses(plan, FEATURE_SET_FUNCTIONS, 5))
         item = draw_set_function(query, scope, lateral);
     if (!item.sql)
         item = draw_table(query, scope);
@@ -129,7 +132,7 @@ enum join { JOIN_INNER, JOIN_CROSS, JOIN_LEFT, JOIN_RIGHT, JOIN_FULL };
 static enum join draw_join_kind(struct query *query)
 {
     if (plan_uses(query->plan, FEATURE_OUTER_JOINS, 58))
-        return plan_uses(query->plan, FEATURE_FULL_JOINS, 16) ? JOIN_FULL : chance(query, 80) ? JOIN_LEFT : JOIN_RIGHT;
+        return plan_uses(query->plan, FEATURE_FULL_JOINS, 22) ? JOIN_FULL : chance(query, 80) ? JOIN_LEFT : JOIN_RIGHT;
     return chance(query, 80) ? JOIN_INNER : JOIN_CROSS;
 }
 
@@ -185,6 +188,9 @@ static struct from draw_joins(struct query *query, struct scope *scope, unsigned
         }
         own.loops = scope->loops * from.rows * right.rows;
         struct sql *clause = sql_optional(join_clause(query, &own, kind, right.sql, first_right));
+        /* A side that nothing else names can be planned away. */
+        if (chance(query, kind == JOIN_LEFT ? 22 : 8))
+            own.n_values = first_right;
         from = as_item((struct from){SQL(plan, "~0~1", from.sql, clause),
                                      MAX(from.rows * right.rows / (kind == JOIN_CROSS ? 1 : 2), 1), true},
                        id);

@@ -35,6 +35,8 @@ bool type_is_comparable(const struct query *query, enum type type);
 enum type type_draw(struct query *query, const struct scope *scope);
 
 void scope_add(struct query *query, struct scope *scope, struct value value);
+/* A few of the table's columns, its id first, so that a statement comes back to the same ones. */
+void scope_add_columns(struct query *query, struct scope *scope, const struct table *table, const char *alias);
 /* Its own values alone, for expressions with no subqueries. */
 struct scope scope_closed(struct query *query, const struct scope *scope);
 /* One of `values` with this type, or with any comparable one for TYPE_NONE. NULL if there is none. */
@@ -57,6 +59,8 @@ struct sql *argument_fitted(struct query *query, const struct function *function
 /* Draws the argument at `position`, whose type is `any` if the function leaves it open. */
 struct sql *argument_draw(struct query *query, const struct scope *scope, const struct function *function,
                           size_t position, enum type any, unsigned depth);
+/* An expression that is more than a name or a literal. Its operands have this `depth`. */
+struct sql *computation_draw(struct query *query, const struct scope *scope, enum type type, unsigned depth);
 /* A call of a scalar function. NULL if none gives `type`. */
 struct sql *call_draw(struct query *query, const struct scope *scope, enum type type, unsigned depth);
 /* A call of a scalar function on `value`, or the value itself if none takes it. */

@@ -128,16 +128,16 @@ struct sql *predicate_draw(struct query *query, const struct scope *scope, unsig
     static const struct production rules[] = {
         {26, FEATURE_NONE, 0, restriction_draw},
         {10, FEATURE_NONE, 0, key_restriction_draw},
-        {16, FEATURE_NONE, 0, draw_comparison},
+        {13, FEATURE_NONE, 0, draw_comparison},
         {7, FEATURE_NONE, 0, draw_null_test},
-        {10, FEATURE_NONE, 0, draw_boolean},
-        {3, FEATURE_NONE, 0, draw_constant},
+        {14, FEATURE_NONE, 0, draw_boolean},
+        {4, FEATURE_NONE, 0, draw_constant},
         {5, FEATURE_NONE, 0, draw_index_condition},
         {3, FEATURE_ROW_COMPARISONS, 0, draw_row_comparison},
         {13, FEATURE_IN_SUBQUERIES, 0, draw_membership},
         {10, FEATURE_EXISTS, 0, draw_exists},
         {36, FEATURE_NONE, 1, draw_connective},
-        {14, FEATURE_NONE, 1, draw_truth_test},
+        {20, FEATURE_NONE, 1, draw_truth_test},
     };
     struct sql *node = production_draw(query, rules, G_N_ELEMENTS(rules), scope, TYPE_BOOL, depth);
     return node ? node : scoped(scope, draw_null_test(query, scope, TYPE_BOOL, 0), TYPE_BOOL);

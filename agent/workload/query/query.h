@@ -15,6 +15,7 @@ struct value {
     const struct column *column; /* if it is a table's column */
     const struct table *table;
     struct sql *expression; /* instead of a name: a group's key or an aggregate */
+    unsigned appeal;        /* how much more often than a column it is picked: what is computed should be used */
     uint32_t part;          /* an output's id, for what must shrink along with it */
 };
 
@@ -41,10 +42,12 @@ struct query {
     double budget;              /* rows that its innermost loop may visit */
     unsigned tables_left;       /* for joins and subqueries */
     struct table_filter filter; /* of the tables that it may read */
-    unsigned nesting;           /* of the SELECT that is being drawn */
+    const struct table *last_table;
+    unsigned nesting; /* of the SELECT that is being drawn */
     struct common_table common[2];
     size_t n_common;
     bool parameters; /* REWRITE_PARAMETERS takes out the literals that bound its columns */
+    uint64_t taste;  /* tilts the weights of the grammar's rules, for this statement */
     bool rolls_up;   /* the SELECT that is being drawn has ROLLUP */
     bool hinted;     /* REWRITE_HINTS changes it */
 };
@@ -58,9 +61,10 @@ struct from {
 struct select_request {
     const enum type *types; /* of its columns; NULL for any */
     size_t n_types;
-    bool plain;                /* no grouping, window, DISTINCT, LIMIT, set operation or WITH; it has a filter */
-    bool one_row;              /* at most */
-    bool unlimited;            /* no LIMIT */
+    bool plain;     /* no grouping, window, DISTINCT, LIMIT, set operation or WITH; it has a filter */
+    bool one_row;   /* at most */
+    bool unlimited; /* no LIMIT or window */
+    bool lateral;
     bool outermost;            /* may have WITH, and ORDER BY without LIMIT */
     const struct select *like; /* an earlier arm of the same set operation */
     bool grouped;              /* with HAVING as its filter, if it can */

@@ -67,7 +67,7 @@ static struct sql *restrict_value(struct query *query, const struct scope *scope
 static const struct value *pick_own(struct query *query, const struct scope *scope)
 {
     const struct value *value = values_pick(query, scope->values, scope->n_values, TYPE_NONE);
-    if (value && value->column && !value->column->keyed)
+    if (value && value->column && !value->column->keyed && chance(query, 60))
         value = values_pick(query, scope->values, scope->n_values, TYPE_NONE);
     return value;
 }
@@ -127,7 +127,7 @@ struct sql *link_draw(struct query *query, const struct value *left, const struc
     if (!right)
         return NULL;
     /* A table joined with itself, or with one like it, on the same column. */
-    bool namesake = left->name && chance(query, 35);
+    bool namesake = left->name && chance(query, 45);
     for (size_t i = 0; namesake && i < n_values; i++)
         if (values[i].type == left->type && g_strcmp0(values[i].name, left->name) == 0)
             right = &values[i];
@@ -145,7 +145,7 @@ static struct sql *draw_join_link(struct query *query, const struct scope *scope
         enum type type = chance(query, 50) ? TYPE_INT : TYPE_NONE;
         const struct value *right =
             values_pick(query, scope->values + first_right, scope->n_values - first_right, type);
-        if (right && right->table && !right->table->view && chance(query, 25))
+        if (right && right->table && !right->table->view && chance(query, 30))
             right = find_column(scope, right->source, right->table->columns);
         if (!right || (equality && right->type == TYPE_BOOL)) /* it could be simplified to no equality */
             continue;
@@ -163,9 +163,9 @@ struct sql *join_equality_draw(struct query *query, const struct scope *scope, s
 
 struct sql *join_condition_draw(struct query *query, const struct scope *scope, size_t first_right)
 {
-    struct sql *link = chance(query, 80) ? draw_join_link(query, scope, first_right, false) : NULL;
+    struct sql *link = chance(query, 75) ? draw_join_link(query, scope, first_right, false) : NULL;
     if (!link)
-        return predicate_draw(query, scope, below(query, 2));
+        return predicate_draw(query, scope, chance(query, 25));
     scoped(scope, link, TYPE_BOOL);
     if (chance(query, 70))
         return link;

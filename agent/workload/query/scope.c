@@ -17,6 +17,7 @@ struct query query_new(struct plan *plan, enum effort effort)
 {
     struct query query = {.plan = plan, .effort = effort, .budget = 100.0 * effort * effort};
     query.tables_left = 1 + below(&query, 2 * (size_t)effort) + (effort == EFFORT_CHECK);
+    query.taste = rng_next(plan->rng);
     uint32_t luck = below(&query, 1000);
     if (luck < 100)
         query.budget *= 12;
@@ -37,8 +38,11 @@ struct sql *production_draw(struct query *query, const struct production *rules,
                             const struct scope *scope, enum type type, unsigned depth)
 {
     uint32_t weights[MOST_PRODUCTIONS];
-    for (size_t i = 0; i < n_rules; i++)
-        weights[i] = depth >= rules[i].least_depth && plan_has(query->plan, rules[i].feature) ? rules[i].weight : 0;
+    for (size_t i = 0; i < n_rules; i++) {
+        static const uint32_t tilts[] = {3, 3, 1, 12};
+        bool applies = depth >= rules[i].least_depth && plan_has(query->plan, rules[i].feature);
+        weights[i] = applies ? rules[i].weight * tilts[query->taste >> 2 * (n_rules + i) % 64 & 3] : 0;
+    }
     for (int draw = 0; draw < MOST_DRAWS; draw++) {
         size_t index = rng_weighted(query->plan->rng, weights, n_rules);
         if (index == n_rules)
@@ -95,20 +99,49 @@ void scope_add_table(struct query *query, struct scope *scope, const struct tabl
     }
 }
 
-static bool has_type(const struct query *query, const struct value *value, enum type type)
+static bool key_has(const struct key *key, const struct column *column)
 {
-    return type ? value->type == type : type_is_comparable(query, value->type);
+    for (size_t i = 0; i < key->n_columns; i++)
+        if (key->columns[i] == column)
+            return true;
+    return false;
+}
+
+void scope_add_columns(struct query *query, struct scope *scope, const struct table *table, const char *alias)
+{
+    size_t first = scope->n_values, kept = first;
+    scope_add_table(query, scope, table, alias);
+    /* The same ones wherever the statement names this table. */
+    uint64_t bits = query->taste * (g_str_hash(table->name) | 1U) >> 16;
+    size_t which = (bits >> 40) % (table->n_indexes + 1);
+    const struct key *key = which < table->n_indexes ? &table->indexes[which].key : &table->primary;
+    for (size_t i = 0; i < table->n_columns; i++) {
+        const struct column *column = &table->columns[i];
+        if (i == 0 || table->view || column->partitions || key_has(key, column) || (bits >> 2 * i & 3) == 0 ||
+            (bits >> 32) % table->n_columns == i)
+            scope->values[kept++] = scope->values[first + i];
+    }
+    scope->n_values = kept;
+}
+
+static size_t weight_of(const struct query *query, const struct value *value, enum type type)
+{
+    bool fits = type ? value->type == type : type_is_comparable(query, value->type);
+    return fits ? 1 + value->appeal : 0;
 }
 
 const struct value *values_pick(struct query *query, const struct value *values, size_t n_values, enum type type)
 {
-    size_t count = 0;
+    size_t total = 0;
     for (size_t i = 0; i < n_values; i++)
-        count += has_type(query, &values[i], type);
-    size_t skip = count ? below(query, count) : 0;
-    for (size_t i = 0; i < n_values; i++)
-        if (has_type(query, &values[i], type) && skip-- == 0)
+        total += weight_of(query, &values[i], type);
+    size_t mark = total ? below(query, total) : 0;
+    for (size_t i = 0; i < n_values; i++) {
+        size_t weight = weight_of(query, &values[i], type);
+        if (mark < weight)
             return &values[i];
+        mark -= weight;
+    }
     return NULL;
 }
 

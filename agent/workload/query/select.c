@@ -17,15 +17,20 @@ struct sql *select_output_names(struct plan *plan, const struct select *select)
     return names;
 }
 
-static void add_arm(struct query *query, const struct scope *outer, struct select *select, uint32_t id)
+static void add_arm(struct query *query, const struct scope *outer, struct select *select, struct select_request first,
+                    uint32_t id)
 {
     struct plan *plan = query->plan;
     struct scope unused;
-    struct select arm = select_block_draw(query, outer, (struct select_request){.like = select}, &unused);
-    struct sql *word = chance(query, 35) ? sql_word(plan, "UNION ALL") : word_draw(query, plan->dialect->set_operators);
+    struct select arm = select_block_draw(
+        query, outer, (struct select_request){.like = select, .unlimited = first.unlimited, .lateral = first.lateral},
+        &unused);
+    struct sql *word = chance(query, 40) ? sql_word(plan, "UNION ALL") : word_draw(query, plan->dialect->set_operators);
     select->sql->scope = arm.sql->scope = id;
     select->sql = SQL(plan, "~0 ~1 ~2", select->sql, sql_simplest(word, "UNION ALL"), arm.sql);
     sql_feature(select->sql, FEATURE_SET_OPERATIONS)->scope = id;
+    for (size_t i = 0; i < select->n_outputs; i++)
+        select->outputs[i].appeal = MAX(select->outputs[i].appeal, 2);
     select->rows += arm.rows;
     select->compound = true;
 }
@@ -126,9 +131,12 @@ struct select select_draw(struct query *query, const struct scope *outer, struct
     query->rolls_up = false;
     struct select select = select_block_draw(query, outer, request, &scope);
     uint32_t id = ++plan->parts;
+    /* MariaDB makes a derived table of part of a longer chain. */
+    int most_arms = outer && !plan->dialect->correlates_derived_tables ? 2 : 3;
     for (int arms = 1;
-         arms < 3 && free && !request.one_row && plan_uses(plan, FEATURE_SET_OPERATIONS, arms > 1 ? 30 : 17); arms++)
-        add_arm(query, outer, &select, id);
+         arms < most_arms && free && !request.one_row && plan_uses(plan, FEATURE_SET_OPERATIONS, arms > 1 ? 30 : 17);
+         arms++)
+        add_arm(query, outer, &select, request, id);
     if (request.one_row && !select.single)
         add_limit(query, &select, true);
     else if (free && !request.one_row && (!query->rolls_up || plan->dialect->sorts_rollups))
@@ -151,6 +159,7 @@ struct table *view_draw(struct plan *plan, const char *name)
 {
     struct query query = {plan, EFFORT_CHECK, .budget = 60, .tables_left = 3,
                           .filter = {.shared = true, .logged = true}};
+    query.taste = rng_next(plan->rng);
     struct select select = select_draw(&query, NULL, (struct select_request){0});
     struct table *view = ARENA_NEW(plan->arena, struct table);
     *view = (struct table){arena_strdup(plan->arena, name), (uint32_t)select.rows + 1, .view = select.sql};

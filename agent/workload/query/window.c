@@ -77,7 +77,8 @@ struct sql *windows_draw(struct query *query, struct scope *scope)
 {
     struct scope narrow = scope_new(query, scope->outer);
     narrow.subqueries = false;
-    for (uint32_t left = below(query, MOST_INPUTS) + (chance(query, 85) || !query->plan->dialect->frames_any_window);
+    for (uint32_t left = below(query, MOST_INPUTS - chance(query, 70)) +
+                         (chance(query, 70) || !query->plan->dialect->frames_any_window);
          left > 0; left--) {
         const struct value *value = values_pick(query, scope->values, scope->n_values, TYPE_NONE);
         if (value)
@@ -85,10 +86,10 @@ struct sql *windows_draw(struct query *query, struct scope *scope)
     }
     struct scope inputs = scope_closed(query, &narrow);
     struct sql *sensitive = chance(query, 65) ? draw_window(query, &inputs, true) : NULL;
-    for (uint32_t left = sensitive ? below(query, 2) : 2; left > 0; left--) {
+    for (uint32_t left = below(query, 2) + !sensitive; left > 0; left--) {
         struct sql *window = draw_window(query, &inputs, false);
         if (window)
-            scope_add(query, &narrow, (struct value){window->type, .expression = window});
+            scope_add(query, &narrow, (struct value){window->type, .expression = window, .appeal = 4});
     }
     *scope = narrow;
     return sensitive;
