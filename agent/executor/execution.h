@@ -27,6 +27,7 @@ struct execution {
     atomic_bool winding_down; /* the workers are to end, and a step that frees one will not come */
     atomic_uint invalid_statements;
     _Atomic int64_t narrowing_paid_at; /* when the time spent on narrowing wrong results is back within its share */
+    atomic_uint schema_objects, refused_objects; /* that the epochs' schemas were to make, and could not */
 
     /* Operations that ignore snapshots. */
     _Atomic uint64_t disturbances_begun, disturbances_ended;

@@ -166,6 +166,9 @@ const char *executor_shortfall(struct executor *executor, struct arena *arena)
     struct execution *execution = &executor->execution;
     if (!executor->has_worked)
         return NULL;
+    unsigned refused = execution->refused_objects, objects = execution->schema_objects;
+    if (refused * 4 > objects)
+        return arena_printf(arena, "the server refused %u of %u tables and indexes", refused, objects);
     return shortfall_of(execution_stats(execution, arena), execution->spec->scenario, execution->phrases->flavor,
                         arena);
 }

@@ -186,6 +186,10 @@ static void write_epoch(struct writer *writer)
 {
     const struct journal_pages *pages = &writer->pages;
     writer->epoch = epoch_new(writer->workload, pages->epoch);
+    /* The actions rely on what these draw. */
+    epoch_schema(writer->epoch, writer->scratch);
+    epoch_load(writer->epoch, writer->scratch);
+    arena_reset(writer->scratch);
     for (size_t i = 0; i < pages->n_stretches; i++) {
         const WorkloadStep *step = pages->stretches[i].step;
         epoch_set_weights(writer->epoch, step->weights, step->n_weights);

@@ -135,6 +135,11 @@ static void before_toggle(struct runner *runner, const Operation *operation)
         (struct change){history, history_begin(history, operation->toggle, operation->started), CHANGE_MADE};
 }
 
+static bool is_passing(const struct error_rule *rule)
+{
+    return rule->class == ERROR_CONFLICT || rule->class == ERROR_CANCELLED;
+}
+
 static void after_statement(struct runner *runner, const Operation *operation, const struct sent *sent)
 {
     struct session *session = runner->session;
@@ -145,6 +150,10 @@ static void after_statement(struct runner *runner, const Operation *operation, c
         journal_toggled(runner->execution->journal, toggle, session->name, session->place, operation->started);
     if (operation->watched || operation->control || (toggle && toggle->mechanism == MECHANISM__SESSION))
         watch_observe(session->watch, operation, sent->answer);
+    if (session->housekeeping && operation->n_makes) {
+        runner->execution->schema_objects++;
+        runner->execution->refused_objects += sent->rule && !is_passing(sent->rule);
+    }
     if (operation->counts_faults)
         fault_count_judge(session, operation, sent->answer);
     /* A build may lack a value that another one took, and a session may be past the point where it can change one. */
@@ -228,11 +237,6 @@ static void roll_back(struct runner *runner)
         watch_rolled_back(session->watch);
     else
         runner->abandoned = true;
-}
-
-static bool is_passing(const struct error_rule *rule)
-{
-    return rule->class == ERROR_CONFLICT || rule->class == ERROR_CANCELLED;
 }
 
 /* Rolls back, and sends again what the rest of the transaction relies on. */

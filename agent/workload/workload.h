@@ -43,7 +43,7 @@ bool workload_validate_weights(const Scenario *scenario, Weight *const *weights,
 struct epoch *epoch_new(const struct workload *workload, uint32_t number);
 void epoch_free(struct epoch *epoch);
 
-/* These run while no worker does. The scripts live in `arena`. */
+/* These run while no worker does, and the first two come before any action. The scripts live in `arena`. */
 struct script epoch_schema(struct epoch *epoch, struct arena *arena);   /* on the primary, and on each subscriber */
 struct script epoch_load(struct epoch *epoch, struct arena *arena);     /* on the primary, after the schema */
 struct script epoch_verify(struct epoch *epoch, struct arena *arena);   /* checks; reads only, so on any node */

@@ -3,9 +3,11 @@ description: Each query is asked again under other settings and in other words
 var_fuzz: safe
 nodes:
   primary: {}
+variables:
+  weights: {session: 150}
 workers:
   - {count: 4, node: primary, actions: queries}
-  - {count: 1, node: primary, actions: toggles, rate: 130}
+  - {count: 1, node: primary, actions: toggles, rate: 110}
 steps:
   - repeat: 1
     steps:

@@ -3,9 +3,10 @@ description: Reads, writes, transactions, DDL and toggles, as fast as the server
 var_fuzz: safe
 nodes:
   primary: {}
+variables:
+  weights: {session: 350, global: 15, reload: 6}
 workers:
   - {count: 4, node: primary, actions: stress}
-  - {count: 1, node: primary, actions: toggles, rate: 130}
 steps:
   - repeat: 1
     steps:

@@ -5,6 +5,7 @@
 #include "agent/workload/actions/read.h"
 #include "agent/workload/actions/transaction.h"
 #include "agent/workload/actions/write.h"
+#include "agent/workload/mysql/storage.h"
 
 static bool cursor(struct plan *plan)
 {
@@ -112,6 +113,10 @@ static const struct action_kind actions[] = {
     {"repartition", GROUP_MAINTENANCE, 16, false, repartition},
     {"truncate", GROUP_MAINTENANCE, 5, false, truncate_table},
     {"checkpoint", GROUP_MAINTENANCE, 3, false, checkpoint},
+    {"general_tablespace", GROUP_MAINTENANCE, 4, false, general_tablespace},
+    {"undo_tablespace", GROUP_MAINTENANCE, 4, false, undo_tablespace},
+    {"encrypt_table", GROUP_MAINTENANCE, 10, false, encrypt_table},
+    {"rotate_key", GROUP_MAINTENANCE, 8, false, rotate_key},
 };
 
 const struct module tables_module = {

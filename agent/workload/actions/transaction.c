@@ -114,14 +114,6 @@ bool transaction_held(struct plan *plan)
     return true;
 }
 
-static void write_ddl(struct plan *plan)
-{
-    size_t first = plan->script.n_operations;
-    write_one_of(plan, ddl_statements, G_N_ELEMENTS(ddl_statements));
-    for (size_t i = first; i < plan->script.n_operations && plan->dialect->commits_ddl; i++)
-        plan->script.operations[i]->control = CONTROL__IMPLICIT_COMMIT;
-}
-
 /* Names that were handed out stay used. */
 static void undo_ddl(struct owner *owner, const struct owner *before)
 {
@@ -141,7 +133,7 @@ bool transaction_with_ddl(struct plan *plan)
     for (uint32_t left = 1 + rng_below(plan->rng, 2); left > 0; left--) {
         if (rng_percent(plan->rng, 50))
             write_row_statement(plan);
-        write_ddl(plan);
+        write_one_of(plan, ddl_statements, G_N_ELEMENTS(ddl_statements));
     }
     write_row_statement(plan);
     bool commit = draw_commit(plan) && rng_percent(plan->rng, 75);
