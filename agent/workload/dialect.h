@@ -137,7 +137,8 @@ struct dialect {
     bool keys_generated_columns;
     bool sets_default_on_delete;
     bool generates_from_foreign_keys;
-    bool commits_ddl; /* DDL ends the open transaction */
+    bool refuses_generated_text; /* a generated column may not compare or fold constant text */
+    bool commits_ddl;            /* DDL ends the open transaction */
 
     Operation *(*begin_at)(struct plan *plan, const char *isolation);
     /* Runs `body` in a transaction, prepares that as `id`, and ends it. */

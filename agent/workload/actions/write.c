@@ -91,6 +91,7 @@ bool write_upsert(struct plan *plan)
         return false;
     struct target target = target_new(plan, table);
     struct sql *insert = insertion(&target, "INSERT INTO ~0 ~1", upserted_ids(plan, table));
+    target.scope.subqueries &= plan->dialect->reads_target;
     struct sql *assignments = target_assignments(&target, ASSIGN_PROPOSED);
     struct sql *condition =
         rng_percent(plan->rng, 15) ? predicate_draw(&target.query, &target.scope, 1) : sql_word(plan, "TRUE");

@@ -171,6 +171,7 @@ struct dialect postgres_dialect(const ServerInfo *server)
         .rename_table = "ALTER TABLE ~0 RENAME TO ~1",
         .cascade = " CASCADE",
         .sets_default_on_delete = true,
+        .refuses_generated_text = true,
         .generates_from_foreign_keys = true,
 
         .begin_at = begin_at,

@@ -1,4 +1,6 @@
 /* Drawing a table. */
+#include <string.h>
+
 #include "agent/workload/query/query.h"
 #include "agent/workload/schema/value.h"
 
@@ -55,6 +57,22 @@ bool column_is_virtual(const struct plan *plan, const struct column *column)
     return column->generation && column->generated_kind != plan->dialect->generated_kinds[0];
 }
 
+static struct sql *expression_without_text(struct plan *plan, const struct table *table, enum type type,
+                                           bool with_foreign)
+{
+    struct table rest = {.name = table->name, .rows = table->rows};
+    for (size_t i = 0; i < table->n_columns; i++)
+        if (table->columns[i].type->type != TYPE_TEXT)
+            ARENA_PUSH(plan->arena, &rest, columns, table->columns[i]);
+    bool fewer[FEATURE_COUNT];
+    const bool *features = plan->features;
+    plan->features = memcpy(fewer, features, sizeof fewer);
+    fewer[FEATURE_TEXT] = false;
+    struct sql *expression = row_expression(plan, &rest, type == TYPE_TEXT ? TYPE_INT : type, with_foreign);
+    plan->features = features;
+    return type == TYPE_TEXT ? SQL(plan, plan->dialect->types[TYPE_TEXT].from_integer, expression) : expression;
+}
+
 bool column_draw_generation(struct plan *plan, const struct table *table, struct column *column)
 {
     const struct column_type *type = column->type;
@@ -65,7 +83,10 @@ bool column_draw_generation(struct plan *plan, const struct table *table, struct
     column->generated_kind = pick_word(plan->rng, plan->dialect->generated_kinds);
     bool with_foreign =
         plan->dialect->generates_from_foreign_keys && column->generated_kind != plan->dialect->generated_kinds[0];
-    column->generation = value_fitted(plan, column, row_expression(plan, table, type->type, with_foreign));
+    struct sql *expression = plan->dialect->refuses_generated_text
+                                 ? expression_without_text(plan, table, type->type, with_foreign)
+                                 : row_expression(plan, table, type->type, with_foreign);
+    column->generation = value_fitted(plan, column, expression);
     return true;
 }
 
