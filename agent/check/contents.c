@@ -12,7 +12,7 @@ static const struct {
     const char *from;
 } flavors[] = {
     [FLAVOR__POSTGRES] =
-        {"SET DateStyle = 'ISO, YMD'; SET IntervalStyle = postgres; SET TimeZone = 'UTC'; SET extra_float_digits = 3;"
+        {"SET DateStyle = 'ISO, YMD'; SET IntervalStyle = postgres; SET TimeZone = 'GMT'; SET extra_float_digits = 3;"
          "SET bytea_output = hex; SET quote_all_identifiers = off; SET standard_conforming_strings = on",
          "WITH t AS (SELECT c.oid, c.oid::regclass::text AS name FROM pg_class c"
          " WHERE c.relkind IN ('r', 'p') AND c.relpersistence = 'p' AND c.oid >= 16384)"

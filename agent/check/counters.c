@@ -8,10 +8,13 @@
 #include "agent/check/ledger.h"
 #include "agent/check/row_sets.h"
 
+enum { MOST_FEATURES = 32 };
+
 struct counter_table {
     struct counter_model model;
     struct hazard hazard; /* the first of the worst kind that there was */
     uint64_t settled;
+    char *features[MOST_FEATURES + 1]; /* of all its increments, interned */
 };
 
 struct counters {
@@ -50,9 +53,36 @@ static int64_t number_in(const char *cell)
     return cell ? strtoll(cell, NULL, 10) : NO_COUNTER;
 }
 
-void counters_observe(struct watch_session *session, const struct deed *deed, const struct db_result *result)
+static Finding *blame(struct watch_session *session, const struct deed *deed, FindingKind kind, const char *message)
 {
     const Increment *increment = deed->watched->increment;
+    Finding *finding = finding_new(session->arena, kind, "ledger", node_name(session->node), "%s", message);
+    finding->sequence = deed->started;
+    finding->features = increment->features;
+    finding->n_features = increment->n_features;
+    if (increment->n_features)
+        finding->code = increment->features[0];
+    return finding;
+}
+
+/* A sum that is wrong at the end cannot name its statement, but a count of rows can. */
+static void judge_count(struct watch_session *session, struct deed *deed)
+{
+    size_t n_keys = deed->watched->increment->n_keys;
+    if (deed->matched >= n_keys || watch_loss_excuse(session->watch))
+        return;
+    struct arena *arena = session->arena;
+    Finding *finding =
+        blame(session, deed, FINDING_KIND__LOST_WRITE, "an increment passed over a row that always exists");
+    watch_report(session->watch, arena, finding, deed->sql, arena_printf(arena, "%zu rows", n_keys),
+                 arena_printf(arena, "%" PRIu64 " rows", deed->matched));
+    deed->partial = true;
+}
+
+void counters_observe(struct watch_session *session, struct deed *deed, const struct db_result *result)
+{
+    const Increment *increment = deed->watched->increment;
+    judge_count(session, deed);
     for (size_t i = 0; increment->returns_change && i < result->n_rows; i++) {
         const struct db_row *row = &result->rows[i];
         for (size_t j = 0; row->n_columns == 3 && j < increment->n_keys; j++) {
@@ -62,8 +92,8 @@ void counters_observe(struct watch_session *session, const struct deed *deed, co
             if (number_in(row->cells[2]) - number_in(row->cells[1]) == increment->amounts[j])
                 continue;
             struct arena *arena = session->arena;
-            Finding *finding = finding_new(arena, FINDING_KIND__ISOLATION, "ledger", node_name(session->node),
-                                           "an increment returned old and new values that differ by another amount");
+            Finding *finding = blame(session, deed, FINDING_KIND__ISOLATION,
+                                     "an increment returned old and new values that differ by another amount");
             watch_report(session->watch, arena, finding, deed->sql,
                          arena_printf(arena, "a difference of %" PRId64, increment->amounts[j]), row_text(row, arena));
         }
@@ -81,6 +111,11 @@ static void count(struct counter_table *table, const Increment *increment, enum 
     enum certainty acknowledged = hazard->on_crash || hazard->on_failover ? COMMIT_AT_RISK : COMMIT_DURABLE;
     if (severity(hazard) > severity(&table->hazard))
         table->hazard = *hazard;
+    for (size_t i = 0; i < increment->n_features; i++) {
+        guint count = g_strv_length(table->features);
+        if (count < MOST_FEATURES && !g_strv_contains((const char *const *)table->features, increment->features[i]))
+            table->features[count] = (char *)g_intern_string(increment->features[i]);
+    }
     counter_model_add(&table->model, increment, ending == IN_DOUBT ? COMMIT_IN_DOUBT : acknowledged);
 }
 
@@ -105,7 +140,7 @@ void counters_end(struct watch_session *session, enum ending ending)
         if (!watched->increment)
             g_hash_table_remove(counters->tables, watched->table);
         else if (table)
-            count(table, watched->increment, ending, &hazard);
+            count(table, watched->increment, deed->partial ? IN_DOUBT : ending, &hazard);
         pthread_mutex_unlock(&counters->lock);
     }
 }
@@ -124,7 +159,8 @@ static const char *excuse_for(struct visit *visit, const struct counter_table *t
     return verdict == COUNTER_ABOVE ? NULL : excuses_for_loss(visit->watch, &hazard, table->settled, visit->node);
 }
 
-static void report(struct visit *visit, const char *name, const struct reading *reading, const char *excuse)
+static void report(struct visit *visit, const char *name, struct counter_table *table, const struct reading *reading,
+                   const char *excuse)
 {
     struct arena *arena = visit->arena;
     Finding *finding = finding_new(arena, FINDING_KIND__LOST_WRITE, "ledger", node_name(visit->node),
@@ -132,6 +168,8 @@ static void report(struct visit *visit, const char *name, const struct reading *
                                        ? "a counter in \"%s\" is above all increments that may have committed"
                                        : "a counter in \"%s\" is below its acknowledged increments",
                                    name);
+    finding->features = table->features;
+    finding->n_features = g_strv_length(table->features);
     if (excuse) {
         finding->excuse = (char *)excuse;
         finding->code = "excused";
@@ -175,7 +213,7 @@ static void check_table(struct visit *visit, const char *name, struct counter_ta
             continue;
         const char *excuse = excuse_for(visit, table, reading.verdict);
         if (!reported[excuse != NULL])
-            report(visit, name, &reading, excuse);
+            report(visit, name, table, &reading, excuse);
         reported[excuse != NULL] = true;
     }
     table->settled = now;

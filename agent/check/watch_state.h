@@ -31,6 +31,7 @@ struct deed {
     int64_t key;        /* of a list */
     const char *answer; /* a list as it was read */
     bool undone;        /* by a rollback to a savepoint */
+    bool partial;       /* it did not do all that it should have, which was reported */
 };
 
 enum ending { COMMITTED, ROLLED_BACK, IN_DOUBT };

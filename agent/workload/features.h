@@ -83,6 +83,7 @@
     X(LEDGER, "ledger", 100, "tables whose contents a worker knows")                                                   \
     X(LEDGER_DDL, "ledger_ddl", 85, "DDL on the ledger's tables")                                                      \
     X(COUNTERS, "counters", 100, "hot counters that must add up")                                                      \
+    X(UNION_SOURCES, "union_sources", 3, "on PostgreSQL, increments whose amounts come from a UNION ALL")              \
     X(LISTS, "lists", 100, "list-append histories for the isolation check")                                            \
     X(SNAPSHOTS, "snapshots", 100, "snapshots that must read the same twice")
 

@@ -1,6 +1,7 @@
 name: isolation
 description: Hot rows, mixed isolation levels and held transactions
 var_fuzz: safe
+variables: {weights: {session: 100, global: 10, reload: 4}}
 nodes:
   primary: {}
 workers:

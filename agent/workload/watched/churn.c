@@ -12,14 +12,21 @@ struct churn {
     unsigned builds;
 };
 
+/* Only a build that takes a while meets many writes. Other mixes have better uses for the time. */
+static bool wants_long_builds(const struct plan *plan)
+{
+    return plan_has(plan, FEATURE_CONCURRENT_INDEX) && plan->workload->n_workers &&
+           g_ascii_strcasecmp(plan->workload->workers[0].group->actions, "isolation") == 0;
+}
+
 static void *begin(struct plan *plan)
 {
     static const int sizes[] = {100, 1000, 6000, 30000};
-    const uint32_t odds[] = {50, 30, 14, plan_has(plan, FEATURE_CONCURRENT_INDEX) ? 6 : 0};
+    static const uint32_t odds[2][4] = {{55, 33, 10, 2}, {30, 25, 30, 15}};
     struct churn *churn = ARENA_NEW(plan->keep, struct churn);
     if (!plan_has(plan, FEATURE_SNAPSHOTS))
         return churn;
-    churn->rows = sizes[rng_weighted(plan->rng, LIST_OF(odds))];
+    churn->rows = sizes[rng_weighted(plan->rng, LIST_OF(odds[wants_long_builds(plan)]))];
     churn->n_hot = (int)rng_between(plan->rng, 1, 6);
     int last_place = churn->rows / LASTING - churn->n_hot;
     const int places[] = {0, last_place / 2, last_place, last_place};

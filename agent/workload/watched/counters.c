@@ -64,6 +64,19 @@ struct adding {
     Increment *increment;
 };
 
+static void note_feature(const struct adding *adding, enum feature feature)
+{
+    ARENA_PUSH(adding->plan->arena, adding->increment, features, (char *)feature_infos[feature].name);
+}
+
+static bool uses(const struct adding *adding, enum feature feature, unsigned percent)
+{
+    bool used = plan_uses(adding->plan, feature, percent);
+    if (used)
+        note_feature(adding, feature);
+    return used;
+}
+
 /* `format` takes a key and its amount. */
 static const char *each_key(const struct adding *adding, const char *format, const char *separator)
 {
@@ -87,28 +100,34 @@ static const char *own_rows(const struct adding *adding)
 {
     for (size_t i = 0; i < adding->increment->n_keys; i++)
         adding->increment->amounts[i] = STEP + adding->increment->keys[i];
-    return arena_printf(adding->plan->arena, "(SELECT k, %d + k AS d FROM %s WHERE k IN (%s)) AS s", STEP,
-                        adding->table, each_key(adding, "%d", ", "));
+    return arena_printf(adding->plan->arena, "SELECT k, %d + k AS d FROM %s WHERE k IN (%s)", STEP, adding->table,
+                        each_key(adding, "%d", ", "));
+}
+
+static const char *constant_rows(const struct adding *adding)
+{
+    struct plan *plan = adding->plan;
+    if (!on_postgres(plan, 0) || uses(adding, FEATURE_UNION_SOURCES, 40))
+        return each_key(adding, "SELECT %d AS k, %d AS d", " UNION ALL ");
+    if (uses(adding, FEATURE_VALUES_LISTS, 60))
+        return arena_printf(plan->arena, "SELECT * FROM (VALUES %s) AS v(k, d)", each_key(adding, "(%d, %d)", ", "));
+    if (uses(adding, FEATURE_SET_FUNCTIONS, 60))
+        return arena_printf(plan->arena, "SELECT * FROM unnest(ARRAY[%s], ARRAY[%s]) AS v(k, d)",
+                            each_key(adding, "%d", ", "), each_key(adding, "%1$d * 0 + %2$d", ", "));
+    return own_rows(adding);
 }
 
 /* The rows (k, d) of `s`. MySQL reads the table that it writes only in a join. */
 static const char *source(const struct adding *adding, bool join)
 {
-    static const char *const wrappers[] = {"(%s) AS s", "(SELECT DISTINCT k, d FROM (%s) AS u) AS s",
-                                           "(SELECT k, max(d) AS d FROM (%s) AS u GROUP BY k) AS s",
-                                           "(WITH w AS (%s) SELECT k, d FROM w) AS s",
-                                           "(SELECT k, d FROM (%s) AS u LIMIT 9) AS s"};
+    static const char *const wrappers[] = {
+        "(SELECT DISTINCT k, d FROM (%s) AS u) AS s", "(SELECT k, max(d) AS d FROM (%s) AS u GROUP BY k) AS s",
+        "(WITH w AS (%s) SELECT k, d FROM w) AS s", "(SELECT k, d FROM (%s) AS u LIMIT 9) AS s"};
     struct plan *plan = adding->plan;
-    bool postgres = on_postgres(plan, 0);
-    if ((postgres || join) && rng_percent(plan->rng, postgres ? 30 : 10))
-        return own_rows(adding);
-    if (postgres && plan_uses(plan, FEATURE_VALUES_LISTS, 50))
-        return arena_printf(plan->arena, "(VALUES %s) AS s(k, d)", each_key(adding, "(%d, %d)", ", "));
-    if (postgres && plan_uses(plan, FEATURE_SET_FUNCTIONS, 30))
-        return arena_printf(plan->arena, "unnest(ARRAY[%s], ARRAY[%s]) AS s(k, d)", each_key(adding, "%d", ", "),
-                            each_key(adding, "%1$d * 0 + %2$d", ", "));
-    const char *wrapper = RNG_PICK(plan->rng, wrappers);
-    return arena_printf(plan->arena, wrapper, each_key(adding, "SELECT %d AS k, %d AS d", " UNION ALL "));
+    if ((on_postgres(plan, 0) || join) && rng_percent(plan->rng, 10))
+        return arena_printf(plan->arena, "(%s) AS s", own_rows(adding));
+    const char *wrapper = rng_percent(plan->rng, 60) ? "(%s) AS s" : RNG_PICK(plan->rng, wrappers);
+    return arena_printf(plan->arena, wrapper, constant_rows(adding));
 }
 
 static const char *by_update(const struct adding *adding)
@@ -173,29 +192,30 @@ static const char *by_locked_read(const struct adding *adding)
 
 static void add_once(struct plan *plan, const char *table, int64_t lowest)
 {
-    static const char *(*const ways[])(const struct adding *) = {by_update, by_join,  by_subquery,
-                                                                 by_upsert, by_merge, by_locked_read};
-    const uint32_t weights[] = {
-        5,
-        plan_has(plan, FEATURE_DML_JOINS) ? 6 : 0,
-        plan_has(plan, FEATURE_SCALAR_SUBQUERIES) ? 1 : 0,
-        plan_has(plan, FEATURE_UPSERT) ? 3 : 0,
-        on_postgres(plan, 150000) && plan_has(plan, FEATURE_MERGE) ? 6 : 0,
-        on_postgres(plan, 0) && plan_has(plan, FEATURE_ROW_LOCKS) ? 1 : 0,
-    };
+    static const struct {
+        const char *(*write)(const struct adding *adding);
+        enum feature feature;
+    } ways[] = {{by_update, FEATURE_NONE},   {by_join, FEATURE_DML_JOINS}, {by_subquery, FEATURE_SCALAR_SUBQUERIES},
+                {by_upsert, FEATURE_UPSERT}, {by_merge, FEATURE_MERGE},    {by_locked_read, FEATURE_ROW_LOCKS}};
+    uint32_t weights[] = {5, 6, 1, 3, on_postgres(plan, 150000) ? 6 : 0, on_postgres(plan, 0) ? 1 : 0};
+    for (size_t i = 0; i < G_N_ELEMENTS(ways); i++)
+        weights[i] *= plan_has(plan, ways[i].feature);
     struct adding adding = {plan, table, MESSAGE_NEW(plan->arena, increment)};
     for (int64_t key = lowest; key < N_COUNTERS && (key == lowest || rng_percent(plan->rng, 50)); key++) {
         ARENA_PUSH(plan->arena, adding.increment, keys, key);
         ARENA_PUSH(plan->arena, adding.increment, amounts, rng_between(plan->rng, 1, 999));
     }
-    const char *sql = ways[rng_weighted(plan->rng, LIST_OF(weights))](&adding);
-    if (!adding.increment->returns_change && on_postgres(plan, 180000) && plan_uses(plan, FEATURE_RETURNING, 60)) {
+    size_t way = rng_weighted(plan->rng, LIST_OF(weights));
+    const char *sql = ways[way].write(&adding);
+    if (ways[way].feature)
+        note_feature(&adding, ways[way].feature);
+    if (!adding.increment->returns_change && on_postgres(plan, 180000) && uses(&adding, FEATURE_RETURNING, 60)) {
         sql = arena_printf(plan->arena, "%s RETURNING new.k, old.n AS was, new.n", sql);
         adding.increment->returns_change = true;
     }
-    if (on_postgres(plan, g_str_has_prefix(sql, "MERGE") ? 170000 : 0) && plan_uses(plan, FEATURE_CTE, 15))
-        sql = arena_printf(plan->arena, "WITH c AS (%s) SELECT %s", sql,
-                           adding.increment->returns_change ? "* FROM c" : "1");
+    if (on_postgres(plan, g_str_has_prefix(sql, "MERGE") ? 170000 : 0) && uses(&adding, FEATURE_CTE, 15))
+        sql = arena_printf(plan->arena, "WITH c AS (%s%s) SELECT * FROM c", sql,
+                           adding.increment->returns_change ? "" : " RETURNING 1");
     watch_table(plan, plan_sql(plan, "%s", sql), table)->increment = adding.increment;
 }
 

@@ -53,7 +53,7 @@ bool server_can(const struct plan *plan, const char *capability)
 
 const char *encryption_clause(const struct plan *plan, bool encrypted)
 {
-    if (on_postgres(plan, 0) || !server_can(plan, "encryption"))
+    if (!plan_has(plan, FEATURE_ENCRYPTION) || !server_can(plan, "encryption"))
         return NULL;
     if (plan->server->mariadb)
         return encrypted ? "ENCRYPTED=YES" : "ENCRYPTED=DEFAULT";
