@@ -48,7 +48,7 @@ static struct sql *add_key(struct query *query, const struct scope *inputs, stru
     if (!value || (!value_is_plain(value) && !dialect->groups_by_expressions))
         return NULL;
     for (size_t i = 0; i < groups->n_values; i++)
-        if (groups->values[i].name == value->name && groups->values[i].source == value->source)
+        if (g_strcmp0(groups->values[i].name, value->name) == 0) /* MySQL's HAVING goes by the bare name */
             return NULL;
     struct scope own = scope_closed(query, inputs);
     /* The key is printed again wherever it is used, and must read the same. */

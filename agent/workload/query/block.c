@@ -94,6 +94,12 @@ static struct sql *draw_item(struct block *block, enum type type, size_t positio
     return computation_draw(query, scope, type, query->effort == EFFORT_CHECK && chance(query, 15));
 }
 
+/* Unique in the statement, since MySQL's HAVING takes a qualified name for an output of the same name. */
+static const char *output_name(struct query *query)
+{
+    return arena_printf(query->plan->arena, "o%u", query->outputs++);
+}
+
 static void draw_items(struct block *block)
 {
     struct query *query = block->query;
@@ -110,7 +116,8 @@ static void draw_items(struct block *block)
                                      : request->types ? request->types[i]
                                                       : TYPE_NONE,
                                      i);
-        struct value output = {item->type, .appeal = block->appeal, .name = arena_printf(plan->arena, "o%zu", i)};
+        struct value output = {item->type, .appeal = block->appeal,
+                               .name = request->like ? request->like->outputs[i].name : output_name(query)};
         struct sql *place = SQL(plan, "~0 AS ~1", item, sql_word(plan, output.name));
         place->optional = !(block->aggregates_all && i == 0);
         if (request->like && place->optional)
@@ -165,7 +172,7 @@ static void draw_source(struct block *block)
         block->scope = block->inputs;
     }
     bool windows_fit = !block->aggregates_all && (!query->rolls_up || plan->dialect->sorts_rollups);
-    if (free && !request->grouped && !request->unlimited && windows_fit && plan_uses(plan, FEATURE_WINDOWS, 22))
+    if (free && !request->grouped && !query->windowless && windows_fit && plan_uses(plan, FEATURE_WINDOWS, 22))
         block->sensitive = windows_draw(query, &block->scope);
 }
 

@@ -46,10 +46,12 @@ struct query {
     unsigned nesting; /* of the SELECT that is being drawn */
     struct common_table common[2];
     size_t n_common;
-    bool parameters; /* REWRITE_PARAMETERS takes out the literals that bound its columns */
-    uint64_t taste;  /* tilts the weights of the grammar's rules, for this statement */
-    bool rolls_up;   /* the SELECT that is being drawn has ROLLUP */
-    bool hinted;     /* REWRITE_HINTS changes it */
+    bool parameters;  /* REWRITE_PARAMETERS takes out the literals that bound its columns */
+    uint64_t taste;   /* tilts the weights of the grammar's rules, for this statement */
+    unsigned outputs; /* how many were named */
+    bool windowless;
+    bool rolls_up; /* the SELECT that is being drawn has ROLLUP */
+    bool hinted;   /* REWRITE_HINTS changes it */
 };
 
 struct from {
@@ -63,7 +65,7 @@ struct select_request {
     size_t n_types;
     bool plain;     /* no grouping, window, DISTINCT, LIMIT, set operation or WITH; it has a filter */
     bool one_row;   /* at most */
-    bool unlimited; /* no LIMIT or window */
+    bool unlimited; /* no LIMIT, and no window at any depth */
     bool lateral;
     bool outermost;            /* may have WITH, and ORDER BY without LIMIT */
     const struct select *like; /* an earlier arm of the same set operation */
@@ -72,7 +74,7 @@ struct select_request {
 
 struct select {
     struct sql *sql;
-    struct value *outputs; /* with no source; named o0, o1, ... */
+    struct value *outputs; /* with no source; named like o3 */
     size_t n_outputs;
     double rows;
     bool ordered; /* in a total order */

@@ -22,9 +22,8 @@ static void add_arm(struct query *query, const struct scope *outer, struct selec
 {
     struct plan *plan = query->plan;
     struct scope unused;
-    struct select arm = select_block_draw(
-        query, outer, (struct select_request){.like = select, .unlimited = first.unlimited, .lateral = first.lateral},
-        &unused);
+    struct select arm =
+        select_block_draw(query, outer, (struct select_request){.like = select, .lateral = first.lateral}, &unused);
     struct sql *word = chance(query, 40) ? sql_word(plan, "UNION ALL") : word_draw(query, plan->dialect->set_operators);
     select->sql->scope = arm.sql->scope = id;
     select->sql = SQL(plan, "~0 ~1 ~2", select->sql, sql_simplest(word, "UNION ALL"), arm.sql);
@@ -128,6 +127,8 @@ struct select select_draw(struct query *query, const struct scope *outer, struct
     struct sql *with =
         free && request.outermost && plan_uses(plan, FEATURE_CTE, 8 * query->effort) ? draw_with(query) : NULL;
     struct scope scope;
+    bool windowless = query->windowless;
+    query->windowless |= request.unlimited;
     query->rolls_up = false;
     struct select select = select_block_draw(query, outer, request, &scope);
     uint32_t id = ++plan->parts;
@@ -142,6 +143,7 @@ struct select select_draw(struct query *query, const struct scope *outer, struct
     else if (free && !request.one_row && (!query->rolls_up || plan->dialect->sorts_rollups))
         add_order(query, &select, request, &scope);
     query->rolls_up = rolled_up;
+    query->windowless = windowless;
     if (with)
         select.sql = SQL(plan, "~0~1", with, select.sql);
     return select;
