@@ -210,8 +210,8 @@ static Pulse *make_pulse(struct agent *agent)
 {
     check_disk(agent);
     Pulse *pulse = MESSAGE_NEW(agent->turn, pulse);
-    bool starting = !agent->worked && !inventory_settled(agent->inventory);
-    pulse->slots = takes_leases(agent) && !starting ? agent->options.slots : 0;
+    pulse->starting = takes_leases(agent) && !agent->worked && !inventory_settled(agent->inventory);
+    pulse->slots = takes_leases(agent) && !pulse->starting ? agent->options.slots : 0;
     if (!pulse->slots)
         pulse->note = agent->draining        ? "leaving"
                       : agent->short_of_disk ? "short of disk space"

@@ -8,26 +8,18 @@
 #include "common/rules.h"
 #include "common/suggest.h"
 #include "common/words.h"
+#include "coordinator/sweep.h"
 
 #define DEFAULT_SCENARIO "replica"
-#define MAX_SEED ((INT64_C(1) << 53) - 1)
+#define MAX_SEED ((int64_t)SEED_LIMIT - 1)
 
-enum { DEFAULT_REDUCE_MS = 60 * 1000, MAX_WORKERS = 1024, MAX_COUNT = 1000000000, MAX_ROLLS = 1000000 };
+enum { DEFAULT_REDUCE_MS = 60 * 1000, MAX_WORKERS = 1024, MAX_COUNT = 1000000000 };
 
 struct sweep_options {
     char *seed, *seeds, *run_for, *rolls, *first_run, *var_fuzz, *workers, *repeat, *duration, *actions, *deadline,
         *baseline, *fail_fast, *reduce, *keep, *memory;
     char **set, **with, **focus, **without, **rules;
 };
-
-#define TEXT_ENTRY(name, field, help, argument)                                                                        \
-    {                                                                                                                  \
-        name, 0, 0, G_OPTION_ARG_FILENAME, &options->field, help, argument                                             \
-    }
-#define LIST_ENTRY(name, field, help, argument)                                                                        \
-    {                                                                                                                  \
-        name, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->field, help, argument                                       \
-    }
 
 static void free_options(void *data)
 {
@@ -43,27 +35,27 @@ struct sweep_options *sweep_options_new(struct invocation *call)
 {
     struct sweep_options *options = g_new0(struct sweep_options, 1);
     const GOptionEntry entries[] = {
-        TEXT_ENTRY("seed", seed, "Run one trial; 0 draws a seed", "N"),
-        TEXT_ENTRY("seeds", seeds, "Run a trial for each seed, such as 1..20 or 3,7,10..12", "A..B"),
-        TEXT_ENTRY("for", run_for, "Keep starting trials until the time is up", "TIME"),
-        TEXT_ENTRY("rolls", rolls, "Run every seed under K sets of run indices", "K"),
-        TEXT_ENTRY("run", first_run, "Start the run indices at R", "R"),
-        TEXT_ENTRY("var-fuzz", var_fuzz, "The highest tier: off, safe, semantics or disruptive", "TIER"),
-        LIST_ENTRY("set", set, "Pin a server variable on every node", "NAME=VALUE"),
-        TEXT_ENTRY("workers", workers, "Writers on the primary", "N"),
-        TEXT_ENTRY("repeat", repeat, "Cycles of the scenario's steps", "N"),
-        TEXT_ENTRY("duration", duration, "End each workload step after this time", "TIME"),
-        TEXT_ENTRY("actions", actions, "End each workload step after N actions per worker", "N"),
-        TEXT_ENTRY("deadline", deadline, "Be done by then, reduction and report included", "TIME"),
-        LIST_ENTRY("with", with, "Merge a partial scenario into whichever runs", "FILE"),
-        LIST_ENTRY("focus", focus, "Keep a generator feature on", "FEATURE"),
-        LIST_ENTRY("without", without, "Keep a generator feature off", "FEATURE"),
-        LIST_ENTRY("rules", rules, "Known failures", "FILE"),
-        TEXT_ENTRY("baseline", baseline, "Replay new failures on this install; those that show are known", "INSTALL"),
-        TEXT_ENTRY("fail-fast", fail_fast, "Stop after N failed trials", "N"),
-        TEXT_ENTRY("reduce", reduce, "The budget for reducing each new failure (60s); 0 turns it off", "TIME"),
-        TEXT_ENTRY("keep", keep, "Whose logs to keep: all or failed", "WHICH"),
-        TEXT_ENTRY("memory", memory, "What one trial's servers may use", "MB"),
+        TEXT_OPTION("seed", &options->seed, "Run one trial; 0 draws a seed", "N"),
+        TEXT_OPTION("seeds", &options->seeds, "Run a trial for each seed, such as 1..20 or 3,7,10..12", "A..B"),
+        TEXT_OPTION("for", &options->run_for, "Keep starting trials until the time is up", "TIME"),
+        TEXT_OPTION("rolls", &options->rolls, "Run every seed under K sets of run indices", "K"),
+        TEXT_OPTION("run", &options->first_run, "Start the run indices at R", "R"),
+        TEXT_OPTION("var-fuzz", &options->var_fuzz, "The highest tier: off, safe, semantics or disruptive", "TIER"),
+        LIST_OPTION("set", 0, &options->set, "Pin a server variable on every node", "NAME=VALUE"),
+        TEXT_OPTION("workers", &options->workers, "Writers on the primary", "N"),
+        TEXT_OPTION("repeat", &options->repeat, "Cycles of the scenario's steps", "N"),
+        TEXT_OPTION("duration", &options->duration, "End each workload step after this time", "TIME"),
+        TEXT_OPTION("actions", &options->actions, "End each workload step after N actions per worker", "N"),
+        TEXT_OPTION("deadline", &options->deadline, "Be done by then, reduction and report included", "TIME"),
+        LIST_OPTION("with", 0, &options->with, "Merge a partial scenario into whichever runs", "FILE"),
+        LIST_OPTION("focus", 0, &options->focus, "Keep a generator feature on", "FEATURE"),
+        LIST_OPTION("without", 0, &options->without, "Keep a generator feature off", "FEATURE"),
+        LIST_OPTION("rules", 0, &options->rules, "Known failures", "FILE"),
+        TEXT_OPTION("baseline", &options->baseline, "Replay new failures on this install; those that show are known", "INSTALL"),
+        TEXT_OPTION("fail-fast", &options->fail_fast, "Stop after N failed trials", "N"),
+        TEXT_OPTION("reduce", &options->reduce, "The budget for reducing each new failure (60s); 0 turns it off", "TIME"),
+        TEXT_OPTION("keep", &options->keep, "Whose logs to keep: all or failed", "WHICH"),
+        TEXT_OPTION("memory", &options->memory, "What one trial's servers may use", "MB"),
         {0},
     };
     GOptionGroup *group =
@@ -87,15 +79,9 @@ static bool read_length(struct invocation *call, const char *option, const char 
     return command_time(call, option, text, ms) && (!text || *ms > 0 || error_set(call->err, "%s cannot be 0", option));
 }
 
-static int by_first_seed(const void *a, const void *b)
-{
-    uint64_t left = (*(SeedRange *const *)a)->first, right = (*(SeedRange *const *)b)->first;
-    return (left > right) - (left < right);
-}
-
 static void join_overlaps(SweepRequest *request)
 {
-    qsort((void *)request->seeds, request->n_seeds, sizeof *request->seeds, by_first_seed);
+    seed_ranges_sort(request->seeds, request->n_seeds);
     size_t kept = 1;
     for (size_t i = 1; i < request->n_seeds; i++) {
         SeedRange *previous = request->seeds[kept - 1], *range = request->seeds[i];
@@ -217,7 +203,7 @@ static bool read_sweep(const struct sweep_options *options, SweepRequest *reques
     request->reduce_ms = DEFAULT_REDUCE_MS;
     request->baseline = arena_strdup(call->arena, options->baseline ? options->baseline : "");
     return read_seeds(options, request, call) && read_length(call, "--for", options->run_for, &request->for_ms) &&
-           read_count(call, "--rolls", options->rolls, 1, MAX_ROLLS, &request->rolls) &&
+           read_count(call, "--rolls", options->rolls, 1, ROLL_LIMIT, &request->rolls) &&
            read_count(call, "--run", options->first_run, 0, MAX_COUNT, &request->first_run) &&
            read_count(call, "--fail-fast", options->fail_fast, 1, MAX_COUNT, &request->fail_fast) &&
            read_count(call, "--memory", options->memory, 128, MAX_COUNT, &request->memory_mb) &&

@@ -6,7 +6,7 @@
 
 #include "common/message.h"
 
-enum { SCENARIO_LIMIT = 256, RANGE_LIMIT = 100000, ROLL_LIMIT = 1000, LANE_LIMIT = 256, NAME_LIMIT = 256 };
+enum { SCENARIO_LIMIT = 256, RANGE_LIMIT = 100000, LANE_LIMIT = 256, NAME_LIMIT = 256 };
 static const uint64_t TIME_LIMIT_MS = 366ULL * 24 * 3600 * 1000;
 /* Leaves room above for a sweep that goes on from it, and stays short enough to type. */
 static const uint64_t DRAWN_SEED_LIMIT = 1000000000000;
@@ -34,12 +34,17 @@ static int by_first_seed(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+void seed_ranges_sort(SeedRange **ranges, size_t count)
+{
+    qsort(ranges, count, sizeof *ranges, by_first_seed);
+}
+
 static bool validate_seeds(const SweepRequest *request, struct error *err)
 {
     if (request->n_seeds == 0 || request->n_seeds > RANGE_LIMIT)
         return error_set(err, "a sweep takes from 1 to %d seeds or ranges of seeds", RANGE_LIMIT);
     g_autofree SeedRange **sorted = g_memdup2(request->seeds, request->n_seeds * sizeof *sorted);
-    qsort(sorted, request->n_seeds, sizeof *sorted, by_first_seed);
+    seed_ranges_sort(sorted, request->n_seeds);
     for (size_t i = 0; i < request->n_seeds; i++) {
         if (sorted[i]->first > sorted[i]->last || sorted[i]->last >= SEED_LIMIT)
             return error_set(err, "%" PRIu64 "..%" PRIu64 " is no range of seeds", sorted[i]->first, sorted[i]->last);

@@ -6,6 +6,9 @@
 #include "proto/fleet.pb-c.h"
 
 #define SEED_LIMIT (1ULL << 53)
+enum { ROLL_LIMIT = 1000 };
+
+void seed_ranges_sort(SeedRange **ranges, size_t count);
 
 /* Gives a request with no seed a fresh one, which it returns; else 0. With `for_ms`, a lone seed becomes the first. */
 uint64_t sweep_complete(SweepRequest *request, struct arena *arena);

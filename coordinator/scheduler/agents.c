@@ -230,6 +230,7 @@ static void take_pulse(struct scheduler *scheduler, struct member *agent, const 
     scheduler->slots -= agent->slots;
     agent->slots = MIN(pulse->slots, SLOT_LIMIT);
     scheduler->slots += agent->slots;
+    agent->starting = pulse->starting;
     agent->leaving = pulse->leaving;
     g_free(agent->note);
     agent->note = tame_text(pulse->note, NOTE_LIMIT);

@@ -274,8 +274,9 @@ static const char *obstacle(struct scheduler *scheduler, const struct sweep *swe
     for (void *agent; g_hash_table_iter_next(&agents, NULL, &agent);) {
         if (!member_present(scheduler, agent))
             continue;
+        const struct member *member = agent;
         bool unasked = takes_work(scheduler, agent) && !member_standing(agent, sweep)->fit;
-        if (unasked || match(scheduler, agent, sweep, need))
+        if (unasked || (member->starting && !member->drained) || match(scheduler, agent, sweep, need))
             return NULL;
         reason = reason ? reason : excuse(scheduler, agent, sweep, &need, arena);
     }

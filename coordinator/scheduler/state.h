@@ -83,6 +83,7 @@ struct member {
     uint32_t busy;
     char *note;
     bool drained;
+    bool starting;
     bool leaving;
     bool hungry; /* it is in the scheduler's list */
     uint64_t heard_ms;

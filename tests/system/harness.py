@@ -79,11 +79,21 @@ class Node(Client):
         return [child for pid in pids.split() for child in self.process.children() if child.pid == int(pid)]
 
 
+def _socket_paths(process: psutil.Process) -> list[Path]:
+    """psutil sees only the sockets of our own network namespace."""
+    try:
+        held = {os.readlink(entry) for entry in Path(f"/proc/{process.pid}/fd").iterdir() if entry.is_socket()}
+        rows = [line.split(maxsplit=7) for line in Path(f"/proc/{process.pid}/net/unix").read_text().splitlines()]
+    except OSError:
+        return []
+    return [Path(row[7]) for row in rows if len(row) == 8 and f"socket:[{row[6]}]" in held]
+
+
 def _as_node(process: psutil.Process) -> Node | None:
     parent = process.parent()
     if process.name() not in SERVER_PROGRAMS or parent is None or parent.name() in SERVER_PROGRAMS:
         return None
-    paths = [Path(str(each.laddr)) for each in process.connections("unix") if each.laddr]
+    paths = _socket_paths(process)
     if not paths:
         return None
     data = Path(process.cwd())

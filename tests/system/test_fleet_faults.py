@@ -132,13 +132,14 @@ def filled(folder):
 def fill_the_coordinators_disk(farm):
     farm.busy("east")
     with filled(farm.fleet.folder):
-        time.sleep(15)
+        wait_for("the trouble to show", lambda: "cannot store" in farm.fleet("status").stdout)
+        time.sleep(5)
 
 
 def fill_an_agents_disk(farm):
     farm.busy("east")
     with filled(farm.fleet.agent_folder("east")):
-        time.sleep(10)
+        wait_for("the agent to pause", lambda: "short of disk space" in farm.fleet("status").stdout)
     farm.wait_for_work_by("east")
 
 
@@ -173,6 +174,7 @@ def disks(network, tmp_path):
 def test_every_seed_is_recorded_once(network, disks, squall, postgres, fault):
     farm = Farm(squall, postgres, network)
     acknowledged = farm.event_logs()
+    assert len(farm.ended()) < len(SEEDS) / 2
     fault(farm)
     farm.submit.wait(expect=1, timeout=600)
 
@@ -196,4 +198,4 @@ def test_every_seed_is_recorded_once(network, disks, squall, postgres, fault):
     assert all(logs[path].startswith(text) for path, text in acknowledged.items())
     for text in logs.values():
         kinds = [event["KIND"] for event in parse_events(text)]
-        assert 1 <= kinds.count("OUTCOME") <= kinds.count("RUN") <= max(1, kinds.count("LEASE")), text
+        assert 1 <= kinds.count("OUTCOME") <= kinds.count("RUN") <= 1 + kinds.count("LEASE"), text

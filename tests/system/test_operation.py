@@ -30,6 +30,7 @@ def test_watch_report_and_fetch_work_from_afar(squall, fleet, postgres):
     agent = fleet.agent("a", "-i", postgres, "--exit-when-idle")
     watcher.wait(expect=1)
     agent.wait(expect=0)
+    assert "no agent can run it" not in watcher.stderr
     assert [(event["trial"], event["agent"]) for event in watcher.events("OUTCOME")] == [("1", "a"), ("2", "a")]
 
     report = json.loads(fleet("report", "--format", "json", expect=(0, 1)).stdout)

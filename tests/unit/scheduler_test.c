@@ -235,6 +235,23 @@ static void a_deadline_holds_even_if_an_agent_is_silent(G_GNUC_UNUSED void **sta
     finish(&sim);
 }
 
+static void every_failure_reaches_the_baseline_before_the_deadline(G_GNUC_UNUSED void **state)
+{
+    struct simulation sim = {
+        .agents = {{.name = "a", .slots = 8, .installs = {"old", "pg"}, .baseline_shows = true, .spends_budget = true}},
+        .finding_percent = 100,
+        .bundles = true};
+    start(&sim);
+    SweepRequest *request = sim_request(&sim, 80);
+    request->baseline = "old";
+    request->reduce_ms = request->deadline_ms = 120000;
+    uint64_t sweep = sim_submit(&sim, request);
+    sim_run_to_end(&sim, sweep);
+    assert_int_equal(sim_status(&sim, sweep)->failed, 80);
+    assert_int_equal(sim_status(&sim, sweep)->new_failures, 0);
+    finish(&sim);
+}
+
 static void a_timed_sweep_lets_its_last_trials_finish(G_GNUC_UNUSED void **state)
 {
     struct simulation sim = {.agents = {AGENT("a", 1, .trial_steps = 4)}};
@@ -276,6 +293,7 @@ int main(void)
         cmocka_unit_test(tasks_take_a_quarter_of_the_slots_until_trials_run_out),
         cmocka_unit_test(fail_fast_waits_for_the_baseline),
         cmocka_unit_test(a_deadline_holds_even_if_an_agent_is_silent),
+        cmocka_unit_test(every_failure_reaches_the_baseline_before_the_deadline),
         cmocka_unit_test(a_timed_sweep_lets_its_last_trials_finish),
         cmocka_unit_test(a_repeated_submission_makes_one_sweep),
         cmocka_unit_test(every_trial_ends_once_under_any_faults),

@@ -19,7 +19,7 @@ struct packet {
 struct sim_lease {
     uint64_t id, trial, seed;
     LeaseKind kind;
-    unsigned steps;
+    uint64_t steps, budget_steps;
     uint64_t produced, acknowledged;
     bool has_finding, ended, finished, handed_back, complete;
     const char *wanted;
@@ -237,7 +237,7 @@ static void work(const struct sim_agent *agent, struct sim_lease *lease)
 {
     if (lease->ended)
         return;
-    lease->ended = lease->finished = ++lease->steps >= agent->trial_steps;
+    lease->ended = lease->finished = ++lease->steps >= MAX(agent->trial_steps, lease->budget_steps);
     if (lease->kind == LEASE_KIND__TRIAL)
         lease->produced = lease->ended ? RECORDS : MIN(lease->produced + 1, RECORDS - 1);
 }
@@ -351,6 +351,8 @@ static void take_orders(struct simulation *sim, struct sim_agent *agent, const O
     if (lease && g_hash_table_add(sim->taken, GSIZE_TO_POINTER(lease->id))) {
         struct sim_lease held = {.id = lease->id, .trial = lease->trial, .kind = lease->kind};
         held.seed = lease->spec ? lease->spec->seed : 0;
+        if (agent->spends_budget && lease->kind == LEASE_KIND__REDUCTION)
+            held.budget_steps = lease->budget_ms / SIM_STEP_MS;
         held.has_finding = lease->spec && rng_percent(&sim->rng, sim->finding_percent);
         g_ptr_array_add(agent->held, g_memdup2(&held, sizeof held));
         agent->leases[lease->kind]++;

@@ -14,6 +14,7 @@ struct sim_agent {
     const char *error;    /* every trial ends in this */
     const char *unfit;    /* it can run no scenario, for this reason */
     bool baseline_shows;  /* its replays show the failure */
+    bool spends_budget;   /* its reductions take all their time */
     bool silent;          /* it neither runs, speaks nor hears */
     unsigned leases[3];   /* that it got, by kind */
 
