@@ -7,6 +7,17 @@ const struct error_rule postgres_error_rules[] = {
     {.code = "72000", ERROR_CONFLICT, "old_snapshot_threshold"},
     {.code = "57014", ERROR_CANCELLED, "a cancel or statement_timeout"},
 
+    /* Faults of the server's own that it reports under everyday codes. */
+    {.code = "55000", ERROR_INTERNAL, "a statement reached a row that it cannot see", .function = "heap_update"},
+    {.code = "55000", ERROR_INTERNAL, "a statement reached a row that it cannot see", .function = "heap_delete"},
+    {.code = "42*", ERROR_INTERNAL, "a plan does not fit its rows", .function = "CheckVarSlotCompatibility"},
+    {.code = "42804", ERROR_INTERNAL, "a plan does not fit its table", .function = "ExecCheckPlanOutput"},
+    {.code = "42804", ERROR_INTERNAL, "a plan does not fit its table", .function = "ExecBuildUpdateProjection"},
+    {.code = "42804", ERROR_INTERNAL, "a partition does not fit its parent", .function = "build_attrmap_by_name"},
+    {.code = "25000", ERROR_UNEXPECTED, "the server chose a parallel plan itself", .cause = "parallel operation"},
+    {.code = "27000", ERROR_UNEXPECTED, "no generated trigger writes rows"},
+    {.code = "54001", ERROR_UNEXPECTED, "no generated statement nests that deep"},
+
     {.code = "21*", ERROR_ORDINARY, "more rows than a scalar subquery, an upsert or a MERGE can take"},
     {.code = "22*", ERROR_ORDINARY, "an overflow, a division by zero or another bad value"},
     {.code = "23*", ERROR_ORDINARY, "a constraint holds"},

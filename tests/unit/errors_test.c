@@ -31,6 +31,8 @@ static void postgres_goes_by_code_and_source(void **state)
     assert_int_equal(postgres("53100", ""), ERROR_HOST);
     assert_int_equal(postgres("0A000", "populate_joinrel_with_paths"), ERROR_UNEXPECTED);
     assert_int_equal(postgres("0A000", "RevalidateCachedQuery"), ERROR_ORDINARY);
+    assert_int_equal(postgres("55000", "heap_update"), ERROR_INTERNAL);
+    assert_int_equal(postgres("55000", "DefineIndex"), ERROR_ORDINARY);
     assert_int_equal(postgres("XX000", ""), ERROR_INTERNAL);
     assert_int_equal(postgres("XX002", ""), ERROR_CORRUPTION);
     assert_int_equal(postgres("", ""), ERROR_ORDINARY);
