@@ -137,7 +137,6 @@ struct dialect {
     bool keys_generated_columns;
     bool sets_default_on_delete;
     bool generates_from_foreign_keys;
-    bool generates_from_text;
     bool refuses_generated_text; /* a generated column may not compare or fold constant text */
     bool commits_ddl;            /* DDL ends the open transaction */
 

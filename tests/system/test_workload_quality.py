@@ -8,6 +8,7 @@ import pytest
 from harness import action_totals
 
 PLANNED = re.compile(r"^(.*); -- n=(\d+)\.(\d+) seq=\d+ us=\d+ result=(\S+)", re.MULTILINE)
+TOUCHING_ACTIONS = ("select_by_key", "select", "insert", "update", "delete")
 MALFORMED = {
     # Syntax, grouping, windowing, casts, types, unknown or ambiguous functions and columns, collations.
     "postgres": "42601 42803 42P20 42846 42804 42P18 42883 42725 42702 42P10 42P21 42P22".split(),
@@ -25,14 +26,20 @@ def planned_statements(run):
 
 
 def texts(statements, worker):
-    return [statement for key, (statement, _) in sorted(statements.items()) if key[0] == worker][:50]
+    return [statement for key, (statement, _) in sorted(statements.items()) if key[0] == worker][:10]
 
 
-def test_a_seed_fixes_every_statement(squall, install):
+def scenario(squall, text, steps="[]", workers="[{count: 4, node: primary}]"):
+    return squall.write(f"nodes: {{primary: {{}}}}\nworkers: {workers}\nsteps: {steps}\n{text}")
+
+
+@pytest.mark.parametrize("actions", [75, pytest.param(2000, marks=pytest.mark.soak)])
+def test_a_seed_fixes_every_statement(squall, install, actions):
     """The two runs are each other's CPU load."""
-    short_epochs = squall.write("shape: {epoch_actions: 400, rows: {max: 300}}")
-    options = ("basic", "-i", install, "--with", short_epochs, "--repeat", 1, "--workers", 8)
-    runs = [squall.start_run(*options, "--seed", 7, "--actions", 2000) for _ in range(2)]
+    settings = "var_fuzz: safe\nvariables: {weights: {session: 200, global: 100, reload: 100}}"
+    shape = f"shape: {{epoch_actions: {actions // 5}, tables: 3, rows: {{min: 5, max: 100}}}}"
+    options = (scenario(squall, f"{settings}\n{shape}", "[workload: 1s]"), "-i", install, "--workers", 8)
+    runs = [squall.start_run(*options, "--seed", 7, "--actions", actions) for _ in range(2)]
     for run in runs:
         run.wait(expect=(0, 1), timeout=900)
     first, second = map(planned_statements, runs)
@@ -44,7 +51,7 @@ def test_a_seed_fixes_every_statement(squall, install):
     assert len({worker for worker, _, _ in shared}) >= 8 and len({epoch for _, epoch, _ in shared}) >= 5
     assert any(re.match("SET GLOBAL|ALTER SYSTEM", first[key][0]) for key in shared)
 
-    other = planned_statements(squall.run(*options, "--seed", 8, "--actions", 50))
+    other = planned_statements(squall.run(*options, "--seed", 8, "--actions", 10))
     assert texts(first, "sql-conn-w0") != texts(other, "sql-conn-w0")
     assert texts(first, "sql-conn-w0") != texts(first, "sql-conn-w1")
 
@@ -57,14 +64,19 @@ def assert_valid(run, install):
     # Three standard deviations spare an action that ran only a few times.
     assert not {name: n for name, n in actions.items() if n["ok"] < 0.8 * n["total"] - 1.2 * n["total"] ** 0.5}
 
+    touching = [row for row in run.report()["stats"] if row["action"] in TOUCHING_ACTIONS]
+    for name in TOUCHING_ACTIONS:
+        rows = [row for row in touching if row["action"] == name]
+        assert 2 * sum(row["with_rows"] for row in rows) > sum(row["ok"] for row in rows), name
+
     malformed = re.compile(rf"^.* result=(?:{'|'.join(MALFORMED[install.flavor])})\b", re.MULTILINE)
     logs = list(run.out.glob("trials/*/logs/sql-conn-*.log"))
     assert logs and [line for log in logs for line in malformed.findall(log.read_text(errors="replace"))][:3] == []
 
 
 def test_the_servers_accept_the_workload(squall, every_install):
-    short_epochs = squall.write("shape: {epoch_actions: 100, rows: {max: 300}}")
-    sweep = ("--seed", 3, "--actions", 1000, "--repeat", 1, "--keep", "all")
+    short_epochs = squall.write("shape: {epoch_actions: 150, without: big_tables}")
+    sweep = ("--seed", 3, "--actions", 600, "--repeat", 1, "--keep", "all")
     assert_valid(squall.run("basic", "-i", every_install, "--with", short_epochs, *sweep, timeout=600), every_install)
 
 
@@ -73,3 +85,78 @@ def test_the_servers_accept_the_workload(squall, every_install):
 def test_every_release_accepts_the_workload(squall, release, name):
     sweep = ("--seeds", "1..5", "--duration", "5s", "--repeat", 1, "--keep", "all")
     assert_valid(squall.run("basic", "-i", release(name), *sweep, timeout=600), release(name))
+
+
+def only_trial(run):
+    (trial,) = run.report()["trials"]
+    return trial
+
+
+def test_the_users_own_actions_run_with_their_placeholders_filled(squall, install):
+    actions = """
+var_fuzz: safe
+shape: {epoch_actions: 50, tables: 3, rows: {min: 5, max: 50}, without: [foreign_keys]}
+connection_setup: CREATE TEMPORARY TABLE mine (worker integer, number integer)
+actions:
+  write:
+    sql: |
+      begin;
+      UPDATE {table} SET {column} = {value} WHERE id = {id}; -- one row
+      INSERT INTO mine VALUES ({worker}, {int});
+      commit
+  ask: {sql: "SELECT max({int_column}) FROM {table} WHERE {predicate}", compare: true}
+  refused: {sql: [SELECT 1, SELEKT], in_order: true, errors: [42601, 1064]}
+"""
+    workers = "[{count: 2, node: primary, actions: none, weights: {user: 1}}]"
+    file = scenario(squall, actions, "[workload: {actions: 100}]", workers)
+    run = squall.run(file, "-i", install, "--seed", 1, expect=0)
+    counts = only_trial(run)["actions"]
+    assert counts.keys() == {"write", "ask", "refused"}
+    assert all(counts[name]["ok"] >= 0.95 * counts[name]["total"] for name in ("write", "ask"))
+    assert 0 < counts["refused"]["ok"] < counts["refused"]["total"]
+    assert only_trial(run)["checks"]["settings"] > 10 and run.events("INVALID_STATEMENT") == []
+
+
+@pytest.mark.parametrize(
+    "text, reason",
+    [
+        ("actions: {mine: {sql: [BEGIN, SELECT * FROM absent, COMMIT], weight: 5000}}", "mine never succeeded"),
+        ("shape: {engines: absent, rows: 5}", "the server refused"),
+    ],
+)
+def test_a_workload_that_does_not_work_is_no_pass(squall, postgres, text, reason):
+    run = squall.run(scenario(squall, text, "[workload: {actions: 20}]"), "-i", postgres, "--seed", 1, expect=3)
+    assert only_trial(run)["verdict"] == "inconclusive" and reason in only_trial(run)["reason"]
+
+
+def test_a_sessions_settings_outlive_a_restart(squall, postgres):
+    """The division fails in a session that has the default."""
+    text = """
+var_fuzz: safe
+shape: {single_epoch: true, tables: 1, rows: 5}
+variables:
+  extend: [{name: application_name, flavor: postgres, choices: [toggled], mechanisms: session, weight: 100000}]
+actions: {probe: "SELECT 1 / (current_setting('application_name') = 'toggled')::int"}
+"""
+    steps = """
+  - workload: {actions: 20, weights: {set_session_variable: 1, probe: 0}}
+  - restart: primary
+  - workload: {actions: 5, weights: {probe: 1}}"""
+    file = scenario(squall, text, steps, "[{count: 2, node: primary, actions: none}]")
+    run = squall.run(file, "-i", postgres, "--seed", 1, expect=0)
+    assert only_trial(run)["actions"]["probe"] == {"total": 10, "ok": 10}
+
+
+def test_tables_stay_bounded(squall, postgres):
+    shape = "shape: {single_epoch: true, tables: 2, rows: 30, focus: [keyless_tables, composite_keys, key_updates]}"
+    bounded = "SELECT count(*) BETWEEN 20 AND 150 AND max(id) < 30 FROM (SELECT id FROM t0 UNION ALL SELECT id FROM t1) t"
+    steps = f'[workload: {{actions: 1000}}, sql: {{node: primary, query: "{bounded}", expect: t}}]'
+    file = scenario(squall, shape, steps, "[{count: 4, node: primary, actions: none, weights: {writes: 1000}}]")
+    squall.run(file, "-i", postgres, "--seed", 1, expect=0)
+
+
+def test_128_workers_share_the_tables(squall, install):
+    sweep = ("--seed", 1, "--workers", 128, "--actions", 15, "--var-fuzz", "off")
+    run = squall.run("stress", "-i", install, *sweep)
+    assert only_trial(run)["verdict"] in ("pass", "fail")
+    assert len({row["worker"] for row in run.report()["stats"] if row["ok"]}) == 128

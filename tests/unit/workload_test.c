@@ -1,5 +1,7 @@
+#include <glib/gstdio.h>
 #include <string.h>
 
+#include "agent/executor/journal.h"
 #include "agent/executor/owned.h"
 #include "agent/executor/transaction.h"
 #include "agent/vars/pool.h"
@@ -99,6 +101,39 @@ static void a_plan_does_not_depend_on_the_other_workers(void **state)
         assert_string_not_equal(late, other);
         assert_string_not_equal(late, first_actions(workload_of(yaml, &servers[i], 6, *state), 1, 500, *state));
     }
+}
+
+static void a_case_holds_what_the_workers_sent(void **state)
+{
+    const struct workload *workload = workload_of("workers: [{count: 1}]", postgres, 2, *state);
+    struct journal *journal = journal_new(workload);
+    struct epoch *epoch = first_epoch(workload);
+    WorkloadStep step = WORKLOAD_STEP__INIT;
+    journal_begin_epoch(journal, 1);
+    journal_set_weights(journal, &step);
+    struct script sent = {0};
+    for (int i = 0; i < 300; i++) {
+        journal_next_action(journal, 0);
+        struct script action = epoch_next_action(epoch, 0, *state);
+        for (size_t j = 0; j < action.n_operations; j++) {
+            ARENA_PUSH(*state, &sent, operations, action.operations[j]);
+            journal_start(journal, 0, (int32_t)j, sent.n_operations);
+        }
+    }
+    g_autofree char *path = NULL, *bytes = NULL;
+    g_close(g_file_open_tmp(NULL, &path, NULL), NULL);
+    struct error err;
+    size_t length = 0;
+    assert_true(journal_write(journal, path, &err) && g_file_get_contents(path, &bytes, &length, NULL));
+    g_remove(path);
+
+    const Case *written = message_unpack(*state, &case__descriptor, bytes, length);
+    assert_int_equal(written->n_operations, sent.n_operations);
+    for (size_t i = 0; i < sent.n_operations; i++)
+        if (sent.operations[i]->statement)
+            assert_string_equal(written->operations[i]->statement->sql, sent.operations[i]->statement->sql);
+    epoch_free(epoch);
+    journal_free(journal);
 }
 
 static void assert_well_formed(const Statement *statement)
@@ -216,6 +251,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         ARENA_TEST(a_plan_does_not_depend_on_the_other_workers),
+        ARENA_TEST(a_case_holds_what_the_workers_sent),
         ARENA_TEST(what_a_statement_needs_was_made_before_it),
         ARENA_TEST(many_workers_keep_within_the_limit_of_indexes),
         ARENA_TEST(toggles_need_a_pool),
