@@ -99,8 +99,20 @@ def _plug_in(host: Host, namespace: str) -> None:
     run("ip", "-n", namespace, "link", "set", "eth0", "up")
 
 
-def _prepare(host: Host, root_image: Path, everyone: Sequence[Host]) -> None:
-    run("cp", "-a", "--reflink=auto", root_image, host.root)
+@contextmanager
+def _overlay(root_image: Path, root: Path) -> Iterator[None]:
+    upper, work = root.with_suffix(".upper"), root.with_suffix(".work")
+    for folder in (root, upper, work):
+        folder.mkdir(0o755)
+    run("mount", "-t", "overlay", "overlay", "-o", f"lowerdir={root_image},upperdir={upper},workdir={work}", root)
+    try:
+        yield
+    finally:
+        run("umount", root)
+        run("rm", "-rf", "--one-file-system", upper, work)
+
+
+def _prepare(host: Host, everyone: Sequence[Host]) -> None:
     (host.root / "etc/hostname").write_text(f"{host.name}\n")
     (host.root / "etc/hosts").write_text("127.0.0.1 localhost\n" + "".join(f"{h.address} {h.name}\n" for h in everyone))
     (host.root / "root/.ssh").mkdir(mode=0o700, exist_ok=True)
@@ -109,7 +121,8 @@ def _prepare(host: Host, root_image: Path, everyone: Sequence[Host]) -> None:
 
 @contextmanager
 def _boot(host: Host, namespace: str) -> Iterator[None]:
-    options = ["--boot", "--register=no", "--keep-unit", "--console=passive", "--resolv-conf=off", "--link-journal=no"]
+    options = ["--boot", "--register=no", "--keep-unit", "--console=passive", "--link-journal=no"]
+    options += ["--resolv-conf=off", "--timezone=off"]
     place = [f"--network-namespace-path=/run/netns/{namespace}", f"--directory={host.root}", f"--machine={namespace}"]
     with open(host.root.with_suffix(".log"), "wb") as log:
         process = subprocess.Popen(["systemd-nspawn", *options, *place], stdin=subprocess.DEVNULL, stdout=log, stderr=log)
@@ -118,7 +131,6 @@ def _boot(host: Host, namespace: str) -> Iterator[None]:
     finally:
         process.send_signal(signal.SIGTERM)
         process.wait(PATIENCE_S)
-        run("rm", "-rf", "--one-file-system", host.root)
 
 
 @contextmanager
@@ -132,8 +144,13 @@ def fresh_hosts(root_image: Path, names: Sequence[str], folder: Path) -> Iterato
         for host in hosts:
             namespace = stack.enter_context(_namespace(f"{control.namespace}-{host.name}"))
             _plug_in(host, namespace)
-            _prepare(host, root_image, hosts)
+            stack.enter_context(_overlay(root_image, host.root))
+            _prepare(host, hosts)
             stack.enter_context(_boot(host, namespace))
         for host in hosts:
             wait_for(f"{host.name} to answer", lambda: host.succeeds("true"))
-        yield hosts
+        try:
+            yield hosts
+        finally:
+            for host in hosts:  # pytest shows this after a failure
+                print(host.sh("journalctl --no-pager --lines=40 --unit='squall-*' --unit='slurm*' 2>&1; true"))
