@@ -79,7 +79,7 @@ struct dialect {
     size_t n_column_types;
     struct type_syntax types[TYPE_COUNT];
     struct functions scalars;
-    struct functions aggregates;    /* ~1 is the place for FILTER and OVER */
+    struct functions aggregates;    /* ~1 is the place for FILTER and OVER; the first counts rows */
     struct functions windows;       /* ~1 is the place for OVER */
     struct functions set_functions; /* in FROM, as ~1, with the column n */
     struct functions select_set_functions;

@@ -11,13 +11,13 @@
 #define FEATURES(X)                                                                                                    \
     X(NUMERIC, "numeric", 60, "exact decimal columns and arithmetic")                                                  \
     X(FLOAT, "float", 35, "floating-point columns")                                                                    \
-    X(BOOLEAN, "boolean", 70, "boolean columns")                                                                       \
+    X(BOOLEAN, "boolean", 80, "boolean columns")                                                                       \
     X(TEXT, "text", 70, "text columns and functions")                                                                  \
     X(COLLATIONS, "collations", 40, "text with other collations, character sets or padding")                           \
     X(BINARY, "binary", 25, "binary strings")                                                                          \
     X(TEMPORAL, "temporal", 40, "dates and times")                                                                     \
     X(JSON, "json", 30, "JSON columns and functions")                                                                  \
-    X(ARRAYS, "arrays", 45, "arrays")                                                                                  \
+    X(ARRAYS, "arrays", 55, "arrays")                                                                                  \
     X(UNSIGNED, "unsigned", 50, "unsigned integers")                                                                   \
     X(LARGE_VALUES, "large_values", 30, "values that are stored out of line")                                          \
     X(EDGE_VALUES, "edge_values", 65, "the extremes of each type, and non-ASCII text")                                 \
@@ -50,23 +50,23 @@
     X(TRUNCATE, "truncate", 60, "TRUNCATE")                                                                            \
     X(JOINS, "joins", 97, "joins")                                                                                     \
     X(OUTER_JOINS, "outer_joins", 85, "LEFT and RIGHT joins")                                                          \
-    X(FULL_JOINS, "full_joins", 50, "FULL joins")                                                                      \
+    X(FULL_JOINS, "full_joins", 65, "FULL joins")                                                                      \
     X(DERIVED_TABLES, "derived_tables", 85, "subqueries in FROM")                                                      \
-    X(LATERAL, "lateral", 60, "LATERAL")                                                                               \
+    X(LATERAL, "lateral", 75, "LATERAL")                                                                               \
     X(VALUES_LISTS, "values_lists", 50, "lists of constant rows in FROM")                                              \
-    X(SET_FUNCTIONS, "set_functions", 40, "functions that return rows")                                                \
-    X(IN_SUBQUERIES, "in_subqueries", 70, "IN, NOT IN, ANY and ALL with a subquery")                                   \
-    X(EXISTS, "exists", 70, "EXISTS and NOT EXISTS")                                                                   \
-    X(SCALAR_SUBQUERIES, "scalar_subqueries", 70, "subqueries as values")                                              \
-    X(CONDITIONALS, "conditionals", 80, "CASE, COALESCE, NULLIF, GREATEST and LEAST")                                  \
+    X(SET_FUNCTIONS, "set_functions", 60, "functions that return rows")                                                \
+    X(IN_SUBQUERIES, "in_subqueries", 80, "IN, NOT IN, ANY and ALL with a subquery")                                   \
+    X(EXISTS, "exists", 80, "EXISTS and NOT EXISTS")                                                                   \
+    X(SCALAR_SUBQUERIES, "scalar_subqueries", 80, "subqueries as values")                                              \
+    X(CONDITIONALS, "conditionals", 88, "CASE, COALESCE, NULLIF, GREATEST and LEAST")                                  \
     X(ROW_COMPARISONS, "row_comparisons", 40, "comparisons of several values at once")                                 \
-    X(AGGREGATES, "aggregates", 80, "aggregates, GROUP BY and HAVING")                                                 \
-    X(ROLLUP, "rollup", 45, "ROLLUP, CUBE and grouping sets")                                                          \
-    X(DISTINCT, "distinct", 65, "DISTINCT")                                                                            \
-    X(WINDOWS, "windows", 55, "window functions")                                                                      \
-    X(SET_OPERATIONS, "set_operations", 60, "UNION, INTERSECT and EXCEPT")                                             \
+    X(AGGREGATES, "aggregates", 88, "aggregates, GROUP BY and HAVING")                                                 \
+    X(ROLLUP, "rollup", 65, "ROLLUP, CUBE and grouping sets")                                                          \
+    X(DISTINCT, "distinct", 80, "DISTINCT")                                                                            \
+    X(WINDOWS, "windows", 75, "window functions")                                                                      \
+    X(SET_OPERATIONS, "set_operations", 75, "UNION, INTERSECT and EXCEPT")                                             \
     X(CTE, "cte", 50, "WITH, also recursive and writable")                                                             \
-    X(LIMIT, "limit", 60, "ORDER BY, LIMIT and OFFSET")                                                                \
+    X(LIMIT, "limit", 80, "ORDER BY, LIMIT and OFFSET")                                                                \
     X(ROW_LOCKS, "row_locks", 70, "FOR UPDATE and FOR SHARE")                                                          \
     X(CURSORS, "cursors", 60, "cursors and HANDLER")                                                                   \
     X(PREPARED, "prepared", 70, "prepared statements")                                                                 \

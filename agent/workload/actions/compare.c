@@ -2,6 +2,7 @@
 
 #include "agent/vars/pool.h"
 #include "agent/workload/actions/read.h"
+#include "agent/workload/query/grammar.h"
 #include "common/message.h"
 
 Comparison *plan_comparison(struct plan *plan)
@@ -106,7 +107,9 @@ bool compare_query(struct plan *plan)
     struct query query = query_new(plan, EFFORT_CHECK);
     query.parameters = plan_uses(plan, FEATURE_PREPARED, 6);
     uint32_t form = rng_below(plan->rng, 100);
-    struct select_request request = {.plain = form < 24, .grouped = form >= 24 && form < 32, .outermost = true};
+    struct select_request request = {.plain = form < 28,
+                                     .grouped = form >= 28 && tends(&query, KNOB_GROUP) && chance(&query, 25),
+                                     .outermost = true};
     struct select select = select_draw(&query, NULL, request);
     Comparison *comparison = plan_comparison(plan);
     comparison->ordered = select.ordered;
@@ -127,14 +130,15 @@ bool compare_query(struct plan *plan)
 
 bool compare_count(struct plan *plan)
 {
-    struct query query = query_new(plan, EFFORT_CHECK);
-    /* Few rows come back, so it can afford more; and fewer tables leave more to each. */
-    query.budget *= 3;
-    query.tables_left = MIN(query.tables_left, 1 + rng_below(plan->rng, 3));
+    bool joins = rng_percent(plan->rng, 25);
+    struct query query = query_on(plan, EFFORT_CHECK, joins ? topic_draw(plan) : topic_restrictions());
+    query.tables_left = joins ? query.tables_left : 1;
+    query.budget *= 2; /* one row comes back */
     query.parameters = plan_uses(plan, FEATURE_PREPARED, 6);
     struct scope scope = scope_new(&query, NULL);
-    struct sql *source = from_draw(&query, &scope, 1 + rng_below(plan->rng, 2)).sql;
-    struct sql *filter = predicate_draw(&query, &scope, rng_below(plan->rng, 3));
+    struct sql *source = from_draw(&query, &scope, 1U + joins).sql;
+    struct sql *filter =
+        predicate_draw(&query, &scope, rng_percent(plan->rng, 50) ? 0 : 1U + rng_percent(plan->rng, 25));
     Comparison *comparison = plan_comparison(plan);
     struct sql *filtered = SQL(plan, "SELECT count(*) FROM ~0 WHERE ~1", source, filter);
     if (!compare_plans(&query, comparison, filtered)) {

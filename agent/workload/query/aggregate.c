@@ -26,7 +26,9 @@ struct sql *aggregate_draw(struct query *query, const struct scope *inputs, enum
     /* An aggregate over outer values alone would belong to the outer query. */
     struct scope own = scope_closed(query, inputs);
     type = type ? type : type_draw(query, &own);
-    const struct function *function = function_pick(query, plan->dialect->aggregates, type, TYPE_NONE);
+    struct functions aggregates = plan->dialect->aggregates;
+    const struct function *function =
+        type == TYPE_INT && chance(query, 15) ? aggregates.items : function_pick(query, aggregates, type, TYPE_NONE);
     if (!function || (over && function->flags & NO_WINDOW))
         return NULL;
     struct sql *argument = draw_argument(query, &own, function, type);
@@ -81,7 +83,7 @@ struct sql *grouping_draw(struct query *query, const struct scope *inputs, struc
     }
     if (!last)
         return NULL;
-    if (plan_uses(plan, FEATURE_ROLLUP, 50)) {
+    if (tends_to_use(query, FEATURE_ROLLUP, KNOB_ROLLUP)) {
         keys->scope = groups->id;
         keys = sql_feature(SQL(plan, pick_word(plan->rng, plan->dialect->groupings), keys), FEATURE_ROLLUP);
         keys->scope = groups->id;

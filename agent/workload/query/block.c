@@ -1,6 +1,8 @@
 /* One SELECT, from its list to its HAVING. */
 #include "agent/workload/query/grammar.h"
 
+enum { MOST_ITEMS = 5 };
+
 struct block {
     struct query *query;
     struct select_request request;
@@ -14,22 +16,32 @@ struct block {
 
 static unsigned draw_depth(struct query *query)
 {
-    if (query->effort == EFFORT_CHECK && query->nesting <= 1)
-        return chance(query, 45) ? 0 : 1U + chance(query, 25);
-    return chance(query, 25);
+    return tends(query, KNOB_COMPOUND) ? 1U + (query->nesting <= 1 && tends(query, KNOB_COMPOUND)) : 0;
+}
+
+static unsigned draw_item_count(struct query *query)
+{
+    unsigned count = 1U + tends(query, query->nesting <= 1 ? KNOB_JOIN : KNOB_INNER_JOIN);
+    while (count > 1 && count < MOST_ITEMS && tends(query, KNOB_MORE_JOINS) &&
+           (query->nesting <= 1 || chance(query, 40)))
+        count++;
+    return count;
 }
 
 static struct sql *draw_where(struct block *block, bool required)
 {
     struct query *query = block->query;
     const struct scope *scope = &block->inputs, *outer = scope->outer;
-    const struct value *own = outer && chance(query, 65) ? values_pick(query, scope->values, scope->n_values,
-                                                                       chance(query, 60) ? TYPE_INT : TYPE_NONE)
-                                                         : NULL;
+    const struct value *own =
+        outer && chance(query, block->request.lateral ? 45 : 70)
+            ? values_pick(query, scope->values, scope->n_values, chance(query, 60) ? TYPE_INT : TYPE_NONE)
+            : NULL;
+    if (own && own->table && !own->table->view && tends(query, KNOB_KEY_JOIN))
+        own = scope_column(scope, own->source, own->table->columns);
     struct sql *link = own ? link_draw(query, own, outer->values, outer->n_values, false) : NULL;
     if (link)
         scoped(scope, link, TYPE_BOOL);
-    if (link ? chance(query, 70) : !required && chance(query, query->nesting > 1 ? 65 : 45))
+    if (!tends(query, query->nesting > 1 ? KNOB_INNER_WHERE : KNOB_WHERE) && (link || !required))
         return link;
     struct sql *condition = predicate_draw(query, scope, draw_depth(query));
     return link ? scoped(scope, SQL(query->plan, "(~0 AND ~1)", link, condition), TYPE_BOOL) : condition;
@@ -76,20 +88,23 @@ static struct sql *draw_item(struct block *block, enum type type, size_t positio
         return draw_total(block, type);
     if (block->sensitive && (!type || type == block->sensitive->type))
         return g_steal_pointer(&block->sensitive);
-    struct sql *item =
-        !block->request.one_row && plan_uses(query->plan, FEATURE_SET_FUNCTIONS, 7) ? draw_set_item(block, type) : NULL;
+    struct sql *item = !block->request.one_row && tends_to_use(query, FEATURE_SET_FUNCTIONS, KNOB_SET_FUNCTION)
+                           ? draw_set_item(block, type)
+                           : NULL;
     if (item)
         return item;
-    uint32_t form = below(query, 100);
-    bool inner = query->nesting > 1, borrowed = block->request.lateral && scope->outer && chance(query, 40);
+
+    bool inner = query->nesting > 1, borrowed = block->request.lateral && scope->outer && chance(query, 55);
     const struct value *value = NULL;
-    if (form < (inner ? 58 : 75))
+    if (borrowed || !tends(query, KNOB_COMPUTED) || (!inner && !tends(query, KNOB_SCALAR)))
         value = scope_pick(query, borrowed ? scope->outer : scope, !type && chance(query, 25) ? TYPE_INT : type);
-    block->appeal = !value ? 2 : borrowed ? value->appeal + 3 : value->appeal;
+    block->appeal = !value ? 3 : borrowed ? value->appeal + 3 : value->appeal;
+    /* Where nothing compares it with a literal, an array may keep its own element type. */
     if (value)
-        return scoped(scope, value_read(query, value), value->type);
+        return scoped(scope, (!inner && value->type == TYPE_ARRAY ? value_named : value_read)(query, value),
+                      value->type);
     type = type ? type : type_draw(query, scope);
-    if (form >= 90 && inner)
+    if (inner && chance(query, 22))
         return scoped(scope, value_any(query->plan, type), type);
     return computation_draw(query, scope, type, query->effort == EFFORT_CHECK && chance(query, 15));
 }
@@ -147,8 +162,8 @@ static void draw_groups(struct block *block)
     select->rows = grouping ? MIN(select->rows, 20) : 1;
     select->source = SQL(query->plan, "~0~1~2", select->source, where ? sql_optional(where) : NULL, grouping);
     select->clause = "HAVING";
-    if (block->request.grouped || chance(query, 25))
-        select->filter = predicate_draw(query, &block->scope, chance(query, 30));
+    if (block->request.grouped || tends(query, KNOB_HAVING))
+        select->filter = predicate_draw(query, &block->scope, tends(query, KNOB_COMPOUND));
 }
 
 static void draw_source(struct block *block)
@@ -157,14 +172,12 @@ static void draw_source(struct block *block)
     struct plan *plan = query->plan;
     const struct select_request *request = &block->request;
     struct select *select = &block->select;
-    unsigned most_items = query->nesting <= 1 ? 1 + below(query, query->effort + 1)
-                          : chance(query, 68) ? 1
-                                              : 2U + chance(query, 20);
-    struct from from = from_draw(query, &block->inputs, most_items);
+    struct from from = from_draw(query, &block->inputs, draw_item_count(query));
     select->source = from.sql;
     select->rows = from.rows;
     bool free = !request->plain;
-    if (free && plan_has(plan, FEATURE_AGGREGATES) && (request->grouped || chance(query, request->one_row ? 70 : 24))) {
+    if (free && plan_has(plan, FEATURE_AGGREGATES) &&
+        (request->grouped || (request->one_row ? chance(query, 70) : tends(query, KNOB_GROUP)))) {
         draw_groups(block);
     } else {
         select->clause = "WHERE";
@@ -172,7 +185,8 @@ static void draw_source(struct block *block)
         block->scope = block->inputs;
     }
     bool windows_fit = !block->aggregates_all && (!query->rolls_up || plan->dialect->sorts_rollups);
-    if (free && !request->grouped && !query->windowless && windows_fit && plan_uses(plan, FEATURE_WINDOWS, 22))
+    if (free && !request->grouped && !query->windowless && windows_fit &&
+        tends_to_use(query, FEATURE_WINDOWS, KNOB_WINDOW) && (query->nesting < 3 || chance(query, 25)))
         block->sensitive = windows_draw(query, &block->scope);
 }
 
@@ -184,7 +198,7 @@ struct select select_block_draw(struct query *query, const struct scope *outer, 
     struct select *select = &block.select;
     bool filtered = request.plain || request.grouped;
     query->nesting++;
-    if (!filtered && query->nesting > 1 && chance(query, !query->tables_left ? 60 : request.lateral ? 25 : 5))
+    if (!filtered && query->nesting > 1 && chance(query, !query->tables_left ? 60 : request.lateral ? 35 : 4))
         block.scope = block.inputs;
     else
         draw_source(&block);
@@ -192,7 +206,7 @@ struct select select_block_draw(struct query *query, const struct scope *outer, 
     query->nesting--;
 
     struct sql *distinct = NULL;
-    if (!filtered && plan_uses(plan, FEATURE_DISTINCT, request.one_row ? 30 : 14) &&
+    if (!filtered && tends_to_use(query, FEATURE_DISTINCT, KNOB_DISTINCT) &&
         (!query->rolls_up || plan->dialect->sorts_rollups))
         distinct = sql_feature(sql_optional(sql_word(plan, "DISTINCT ")), FEATURE_DISTINCT);
     struct sql *filter = clause(query, select->clause, select->filter);

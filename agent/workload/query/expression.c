@@ -58,9 +58,20 @@ static struct sql *call(struct query *query, const struct scope *scope, const st
     return node;
 }
 
+static bool has_arguments_at_hand(struct query *query, const struct scope *scope, const struct function *function)
+{
+    for (size_t i = 0; i < MOST_ARGUMENTS && function->arguments[i]; i++)
+        if (!scope_pick(query, scope, function->arguments[i]))
+            return false;
+    return true;
+}
+
 struct sql *call_draw(struct query *query, const struct scope *scope, enum type type, unsigned depth)
 {
     const struct function *function = function_pick(query, query->plan->dialect->scalars, type, TYPE_NONE);
+    /* A function of constants alone is soon folded away. */
+    for (int draw = 0; function && draw < 3 && !has_arguments_at_hand(query, scope, function); draw++)
+        function = function_pick(query, query->plan->dialect->scalars, type, TYPE_NONE);
     if (!function)
         return NULL;
     struct sql *first = argument_draw(query, scope, function, 0, function->result ? TYPE_NONE : type, depth);
@@ -134,6 +145,7 @@ static struct sql *draw_condition(struct query *query, const struct scope *scope
     return type == TYPE_BOOL ? SQL(query->plan, "~0", predicate_draw(query, scope, depth)) : NULL;
 }
 
+/* Leaves come first, and subqueries last. */
 enum { LEAF_RULES = 2 };
 
 static const struct production rules[] = {
@@ -142,20 +154,20 @@ static const struct production rules[] = {
     {22, FEATURE_NONE, 1, call_draw},
     {40, FEATURE_NONE, 1, draw_condition},
     {7, FEATURE_CONDITIONALS, 1, draw_case},
-    {14, FEATURE_CONDITIONALS, 1, draw_choice},
-    {14, FEATURE_SCALAR_SUBQUERIES, 1, draw_subquery},
+    {20, FEATURE_CONDITIONALS, 1, draw_choice},
+    {6, FEATURE_SCALAR_SUBQUERIES, 1, draw_subquery},
 };
 
 struct sql *computation_draw(struct query *query, const struct scope *scope, enum type type, unsigned depth)
 {
-    struct sql *node =
-        production_draw(query, rules + LEAF_RULES, G_N_ELEMENTS(rules) - LEAF_RULES, scope, type, depth + 1);
+    size_t first = tends_to_use(query, FEATURE_SCALAR_SUBQUERIES, KNOB_SCALAR) ? G_N_ELEMENTS(rules) - 1 : LEAF_RULES;
+    struct sql *node = production_draw(query, rules + first, G_N_ELEMENTS(rules) - first, scope, type, depth + 1);
     return node ? node : expression_draw(query, scope, type, 0);
 }
 
 struct sql *expression_draw(struct query *query, const struct scope *scope, enum type type, unsigned depth)
 {
-    struct sql *node = production_draw(query, rules, G_N_ELEMENTS(rules), scope, type, depth);
+    struct sql *node = PRODUCTION_DRAW(query, rules, scope, type, depth);
     return node ? node : scoped(scope, value_any(query->plan, type), type);
 }
 

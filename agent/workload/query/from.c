@@ -28,11 +28,18 @@ static struct sql *draw_hint(struct query *query, const struct table *table)
 static const struct table *pick_table(struct query *query, const struct scope *scope)
 {
     struct table_filter filter = query->filter;
-    filter.most_rows = MAX(query->budget / scope->loops / (query->tables_left > 1 ? 3 : 1), 1);
+    filter.most_rows = MAX(query->budget / scope->loops /
+                               (query->tables_left > 3   ? 15
+                                : query->tables_left > 1 ? 4
+                                                         : 1),
+                           1);
     const struct table *previous = query->last_table;
-    if (previous && previous->rows <= filter.most_rows && chance(query, 25))
+    if (previous && previous->rows <= filter.most_rows && tends(query, KNOB_SAME_TABLE))
         return previous;
-    return schema_pick(query->plan, filter);
+    const struct table *table = schema_pick(query->plan, filter);
+    if (table && !table->partitioning && tends(query, KNOB_RESTRICTION))
+        table = schema_pick(query->plan, filter);
+    return table;
 }
 
 static struct from draw_table(struct query *query, struct scope *scope)
@@ -116,11 +123,12 @@ static struct from draw_item(struct query *query, struct scope *scope, bool late
     lateral &= plan_has(plan, FEATURE_LATERAL);
     if (query->n_common && chance(query, 45))
         item = draw_common(query, scope);
-    else if (nests && plan_uses(plan, FEATURE_DERIVED_TABLES, query->effort == EFFORT_LIGHT ? 12 : lateral ? 48 : 40))
-        item = draw_derived(query, scope, lateral && chance(query, 55));
-    else if (plan_uses(plan, FEATURE_VALUES_LISTS, 5))
+    else if (nests && tends_to_use(query, FEATURE_DERIVED_TABLES, KNOB_DERIVED) &&
+             (query->nesting < 2 || chance(query, 90 / query->nesting)))
+        item = draw_derived(query, scope, lateral && tends(query, KNOB_LATERAL));
+    else if (plan_uses(plan, FEATURE_VALUES_LISTS, 4))
         item = draw_values(query, scope);
-    else if (plan_uses(plan, FEATURE_SET_FUNCTIONS, 5))
+    else if (plan_uses(plan, FEATURE_SET_FUNCTIONS, 4))
         item = draw_set_function(query, scope, lateral);
     if (!item.sql)
         item = draw_table(query, scope);
@@ -131,8 +139,10 @@ enum join { JOIN_INNER, JOIN_CROSS, JOIN_LEFT, JOIN_RIGHT, JOIN_FULL };
 
 static enum join draw_join_kind(struct query *query)
 {
-    if (plan_uses(query->plan, FEATURE_OUTER_JOINS, 58))
-        return plan_uses(query->plan, FEATURE_FULL_JOINS, 22) ? JOIN_FULL : chance(query, 80) ? JOIN_LEFT : JOIN_RIGHT;
+    if (tends_to_use(query, FEATURE_OUTER_JOINS, KNOB_OUTER_JOIN))
+        return tends_to_use(query, FEATURE_FULL_JOINS, KNOB_FULL_JOIN) ? JOIN_FULL
+               : chance(query, 80)                                     ? JOIN_LEFT
+                                                                       : JOIN_RIGHT;
     return chance(query, 80) ? JOIN_INNER : JOIN_CROSS;
 }
 
@@ -178,7 +188,7 @@ static struct from draw_joins(struct query *query, struct scope *scope, unsigned
         enum join kind = draw_join_kind(query);
         size_t first_right = own.n_values;
         struct from right;
-        if (items + 1 < most_items && query->tables_left > 1 && chance(query, 30)) {
+        if (items + 1 < most_items && query->tables_left > 1 && tends(query, KNOB_NESTED_JOIN)) {
             right = draw_joins(query, &own, 2, id);
             if (right.joined)
                 right.sql = as_item((struct from){SQL(plan, "(~0)", right.sql)}, id).sql;
@@ -189,10 +199,10 @@ static struct from draw_joins(struct query *query, struct scope *scope, unsigned
         own.loops = scope->loops * from.rows * right.rows;
         struct sql *clause = sql_optional(join_clause(query, &own, kind, right.sql, first_right));
         /* A side that nothing else names can be planned away. */
-        if (chance(query, kind == JOIN_LEFT ? 22 : 8))
+        if (tends(query, KNOB_SILENT_JOIN) && (kind == JOIN_LEFT || chance(query, 40)))
             own.n_values = first_right;
         from = as_item((struct from){SQL(plan, "~0~1", from.sql, clause),
-                                     MAX(from.rows * right.rows / (kind == JOIN_CROSS ? 1 : 2), 1), true},
+                                     MAX(from.rows * right.rows / (kind == JOIN_CROSS ? 1 : 3), 1), true},
                        id);
     }
     for (size_t i = 0; i < own.n_values; i++)

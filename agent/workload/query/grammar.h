@@ -11,6 +11,16 @@ static inline bool chance(const struct query *query, unsigned percent)
     return rng_percent(query->plan->rng, percent);
 }
 
+static inline bool tends(const struct query *query, enum knob knob)
+{
+    return chance(query, topic_percent(query->topic, knob));
+}
+
+static inline bool tends_to_use(const struct query *query, enum feature feature, enum knob knob)
+{
+    return plan_has(query->plan, feature) && tends(query, knob);
+}
+
 static inline uint32_t below(const struct query *query, size_t bound)
 {
     return rng_below(query->plan->rng, bound);
@@ -28,6 +38,9 @@ struct production {
 struct sql *production_draw(struct query *query, const struct production *rules, size_t n_rules,
                             const struct scope *scope, enum type type, unsigned depth);
 
+#define PRODUCTION_DRAW(query, rules, scope, type, depth)                                                              \
+    production_draw(query, rules, G_N_ELEMENTS(rules), scope, type, depth)
+
 /* One of a list that ends with NULL. Nothing if there is no list. */
 struct sql *word_draw(struct query *query, const char *const *words);
 bool type_is_comparable(const struct query *query, enum type type);
@@ -43,6 +56,10 @@ struct scope scope_closed(struct query *query, const struct scope *scope);
 const struct value *values_pick(struct query *query, const struct value *values, size_t n_values, enum type type);
 /* The same from the scope, and now and then from one around it. */
 const struct value *scope_pick(struct query *query, const struct scope *scope, enum type type);
+/* NULL if the scope leaves it out. */
+const struct value *scope_column(const struct scope *scope, const char *source, const struct column *column);
+/* Its bare name. */
+struct sql *value_named(struct query *query, const struct value *value);
 /* As it is stored, which an index can serve. */
 struct sql *value_stored(struct query *query, const struct value *value);
 /* In its type's plain form. */

@@ -125,20 +125,32 @@ static struct sql *draw_exists(struct query *query, const struct scope *scope, e
 
 struct sql *predicate_draw(struct query *query, const struct scope *scope, unsigned depth)
 {
-    static const struct production rules[] = {
-        {26, FEATURE_NONE, 0, restriction_draw},
-        {10, FEATURE_NONE, 0, key_restriction_draw},
-        {13, FEATURE_NONE, 0, draw_comparison},
-        {7, FEATURE_NONE, 0, draw_null_test},
-        {14, FEATURE_NONE, 0, draw_boolean},
-        {4, FEATURE_NONE, 0, draw_constant},
-        {5, FEATURE_NONE, 0, draw_index_condition},
-        {3, FEATURE_ROW_COMPARISONS, 0, draw_row_comparison},
-        {13, FEATURE_IN_SUBQUERIES, 0, draw_membership},
-        {10, FEATURE_EXISTS, 0, draw_exists},
-        {36, FEATURE_NONE, 1, draw_connective},
-        {20, FEATURE_NONE, 1, draw_truth_test},
+    static const struct production compounds[] = {
+        {4, FEATURE_NONE, 1, draw_connective},
+        {1, FEATURE_NONE, 1, draw_truth_test},
     };
-    struct sql *node = production_draw(query, rules, G_N_ELEMENTS(rules), scope, TYPE_BOOL, depth);
+    static const struct production subqueries[] = {
+        {5, FEATURE_IN_SUBQUERIES, 0, draw_membership},
+        {4, FEATURE_EXISTS, 0, draw_exists},
+    };
+    static const struct production restrictions[] = {
+        {12, FEATURE_NONE, 0, restriction_draw},
+        {8, FEATURE_NONE, 0, key_restriction_draw},
+        {1, FEATURE_NONE, 0, draw_index_condition},
+    };
+    static const struct production others[] = {
+        {16, FEATURE_NONE, 0, draw_comparison}, {12, FEATURE_NONE, 0, draw_null_test},
+        {20, FEATURE_NONE, 0, draw_boolean},    {12, FEATURE_NONE, 0, draw_truth_test},
+        {5, FEATURE_NONE, 0, draw_constant},    {3, FEATURE_ROW_COMPARISONS, 0, draw_row_comparison},
+    };
+    struct sql *node = NULL;
+    if (depth > 0 && chance(query, 75))
+        node = PRODUCTION_DRAW(query, compounds, scope, TYPE_BOOL, depth);
+    if (!node && tends(query, KNOB_SUBQUERY))
+        node = PRODUCTION_DRAW(query, subqueries, scope, TYPE_BOOL, depth);
+    if (!node && tends(query, KNOB_RESTRICTION))
+        node = PRODUCTION_DRAW(query, restrictions, scope, TYPE_BOOL, depth);
+    if (!node)
+        node = PRODUCTION_DRAW(query, others, scope, TYPE_BOOL, depth);
     return node ? node : scoped(scope, draw_null_test(query, scope, TYPE_BOOL, 0), TYPE_BOOL);
 }

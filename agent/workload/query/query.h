@@ -2,6 +2,7 @@
  * collation can change it. Its cost is bounded as if every join were a nested loop. */
 #pragma once
 
+#include "agent/workload/query/topic.h"
 #include "agent/workload/schema/schema.h"
 
 enum effort { EFFORT_LIGHT = 1, EFFORT_CHECK = 3 };
@@ -42,6 +43,7 @@ struct query {
     double budget;              /* rows that its innermost loop may visit */
     unsigned tables_left;       /* for joins and subqueries */
     struct table_filter filter; /* of the tables that it may read */
+    const struct topic *topic;  /* NULL for the general one */
     const struct table *last_table;
     unsigned nesting; /* of the SELECT that is being drawn */
     struct common_table common[2];
@@ -92,6 +94,7 @@ struct sql *row_expression(struct plan *plan, const struct table *table, enum ty
 struct table *view_draw(struct plan *plan, const char *name);
 
 struct query query_new(struct plan *plan, enum effort effort);
+struct query query_on(struct plan *plan, enum effort effort, const struct topic *topic);
 /* An alias that the action has not used, such as a3. */
 const char *query_alias(struct query *query);
 /* It is evaluated as often as `outer`, or once; and it may have subqueries. */

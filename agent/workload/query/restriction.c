@@ -79,7 +79,7 @@ struct sql *restriction_draw(struct query *query, const struct scope *scope, G_G
     return value ? restrict_value(query, scope, value, false) : NULL;
 }
 
-static const struct value *find_column(const struct scope *scope, const char *source, const struct column *column)
+const struct value *scope_column(const struct scope *scope, const char *source, const struct column *column)
 {
     for (size_t i = 0; i < scope->n_values; i++)
         if (scope->values[i].source == source && scope->values[i].column == column)
@@ -112,7 +112,7 @@ struct sql *key_restriction_draw(struct query *query, const struct scope *scope,
     bool points = key.n_columns > 1 && key.columns[0] != key.columns[1] && chance(query, 60);
     struct sql *terms = sql_list(query->plan, chance(query, 75) ? " AND " : " OR ");
     for (size_t i = key.n_columns > 1 && chance(query, 15); i < key.n_columns; i++) {
-        const struct value *value = find_column(scope, anchor->source, key.columns[i]);
+        const struct value *value = scope_column(scope, anchor->source, key.columns[i]);
         if (value && type_is_comparable(query, value->type))
             sql_append_optional(query->plan, terms,
                                 scoped(scope, restrict_value(query, scope, value, points), TYPE_BOOL));
@@ -145,8 +145,8 @@ static struct sql *draw_join_link(struct query *query, const struct scope *scope
         enum type type = chance(query, 50) ? TYPE_INT : TYPE_NONE;
         const struct value *right =
             values_pick(query, scope->values + first_right, scope->n_values - first_right, type);
-        if (right && right->table && !right->table->view && chance(query, 30))
-            right = find_column(scope, right->source, right->table->columns);
+        if (right && right->table && !right->table->view && tends(query, KNOB_KEY_JOIN))
+            right = scope_column(scope, right->source, right->table->columns);
         if (!right || (equality && right->type == TYPE_BOOL)) /* it could be simplified to no equality */
             continue;
         struct sql *link = link_draw(query, right, scope->values, first_right, equality);
@@ -163,14 +163,15 @@ struct sql *join_equality_draw(struct query *query, const struct scope *scope, s
 
 struct sql *join_condition_draw(struct query *query, const struct scope *scope, size_t first_right)
 {
-    struct sql *link = chance(query, 75) ? draw_join_link(query, scope, first_right, false) : NULL;
+    struct sql *link =
+        chance(query, 75) ? draw_join_link(query, scope, first_right, tends(query, KNOB_KEY_JOIN)) : NULL;
     if (!link)
-        return predicate_draw(query, scope, chance(query, 25));
+        return predicate_draw(query, scope, tends(query, KNOB_COMPOUND));
     scoped(scope, link, TYPE_BOOL);
-    if (chance(query, 70))
+    if (chance(query, 55) || (!tends(query, KNOB_COMPOUND) && chance(query, 70)))
         return link;
     const char *form = chance(query, 65) ? "(~0 AND ~1)" : "(~0 OR ~1)";
-    return scoped(scope, SQL(query->plan, form, link, predicate_draw(query, scope, below(query, 2))), TYPE_BOOL);
+    return scoped(scope, SQL(query->plan, form, link, predicate_draw(query, scope, 0)), TYPE_BOOL);
 }
 
 struct sql *condition_opaque(struct query *query, struct sql *condition)

@@ -13,20 +13,22 @@ bool plan_has_type(const struct plan *plan, enum type type)
     return plan_has(plan, features[type]);
 }
 
+struct query query_on(struct plan *plan, enum effort effort, const struct topic *topic)
+{
+    struct query query = {.plan = plan, .effort = effort, .topic = topic, .budget = 100.0 * effort * effort};
+    query.tables_left = effort == EFFORT_CHECK ? 4 + below(&query, 4) : 2;
+    query.taste = rng_next(plan->rng);
+    if (!tends(&query, KNOB_LARGE))
+        return query;
+    /* Plans for large inputs need large inputs, so some queries get few but large tables. */
+    query.budget *= effort == EFFORT_CHECK && chance(&query, 4) ? 400 : 12;
+    query.tables_left = effort == EFFORT_CHECK ? 2 + below(&query, 2) : 2;
+    return query;
+}
+
 struct query query_new(struct plan *plan, enum effort effort)
 {
-    struct query query = {.plan = plan, .effort = effort, .budget = 100.0 * effort * effort};
-    query.tables_left = 1 + below(&query, 2 * (size_t)effort) + (effort == EFFORT_CHECK);
-    query.taste = rng_next(plan->rng);
-    uint32_t luck = below(&query, 1000);
-    if (luck < 100)
-        query.budget *= 12;
-    /* Plans for large inputs need large inputs, so a few queries get few but large tables. */
-    if (luck < 4 * effort && effort == EFFORT_CHECK) {
-        query.budget = 400000;
-        query.tables_left = MIN(query.tables_left, 2);
-    }
-    return query;
+    return query_on(plan, effort, effort == EFFORT_CHECK ? topic_draw(plan) : topic_light());
 }
 
 const char *query_alias(struct query *query)
@@ -39,7 +41,7 @@ struct sql *production_draw(struct query *query, const struct production *rules,
 {
     uint32_t weights[MOST_PRODUCTIONS];
     for (size_t i = 0; i < n_rules; i++) {
-        static const uint32_t tilts[] = {3, 3, 1, 12};
+        static const uint32_t tilts[] = {2, 2, 1, 6};
         bool applies = depth >= rules[i].least_depth && plan_has(query->plan, rules[i].feature);
         weights[i] = applies ? rules[i].weight * tilts[query->taste >> 2 * (n_rules + i) % 64 & 3] : 0;
     }
@@ -153,7 +155,7 @@ const struct value *scope_pick(struct query *query, const struct scope *scope, e
     return outer ? outer : own;
 }
 
-static struct sql *value_named(struct query *query, const struct value *value)
+struct sql *value_named(struct query *query, const struct value *value)
 {
     struct plan *plan = query->plan;
     struct sql *node = value->expression ? SQL(plan, "~0", value->expression)

@@ -24,7 +24,8 @@ static void add_arm(struct query *query, const struct scope *outer, struct selec
     struct scope unused;
     struct select arm =
         select_block_draw(query, outer, (struct select_request){.like = select, .lateral = first.lateral}, &unused);
-    struct sql *word = chance(query, 40) ? sql_word(plan, "UNION ALL") : word_draw(query, plan->dialect->set_operators);
+    struct sql *word = chance(query, query->nesting ? 55 : 15) ? sql_word(plan, "UNION ALL")
+                                                               : word_draw(query, plan->dialect->set_operators);
     select->sql->scope = arm.sql->scope = id;
     select->sql = SQL(plan, "~0 ~1 ~2", select->sql, sql_simplest(word, "UNION ALL"), arm.sql);
     sql_feature(select->sql, FEATURE_SET_OPERATIONS)->scope = id;
@@ -74,12 +75,12 @@ static void add_order(struct query *query, struct select *select, struct select_
                       const struct scope *scope)
 {
     struct plan *plan = query->plan;
-    if (!request.unlimited && plan_uses(plan, FEATURE_LIMIT, 14)) {
+    if (!request.unlimited && tends_to_use(query, FEATURE_LIMIT, KNOB_LIMIT)) {
         add_limit(query, select, false);
-    } else if (request.outermost && plan_uses(plan, FEATURE_LIMIT, 20)) {
+    } else if (request.outermost && tends_to_use(query, FEATURE_LIMIT, KNOB_ORDER) && chance(query, 50)) {
         select->sql = SQL(plan, "~0~1", select->sql, sql_feature(draw_total_order(query, select), FEATURE_LIMIT));
         select->ordered = true;
-    } else if (request.outermost && !select->compound && plan_uses(plan, FEATURE_LIMIT, 25)) {
+    } else if (request.outermost && !select->compound && tends_to_use(query, FEATURE_LIMIT, KNOB_ORDER)) {
         add_loose_order(query, select, scope);
     }
 }
@@ -124,8 +125,7 @@ struct select select_draw(struct query *query, const struct scope *outer, struct
 {
     struct plan *plan = query->plan;
     bool free = !request.plain && !request.grouped, rolled_up = query->rolls_up;
-    struct sql *with =
-        free && request.outermost && plan_uses(plan, FEATURE_CTE, 8 * query->effort) ? draw_with(query) : NULL;
+    struct sql *with = free && request.outermost && plan_uses(plan, FEATURE_CTE, 10) ? draw_with(query) : NULL;
     struct scope scope;
     bool windowless = query->windowless;
     query->windowless |= request.unlimited;
@@ -134,8 +134,9 @@ struct select select_draw(struct query *query, const struct scope *outer, struct
     uint32_t id = ++plan->parts;
     /* MariaDB makes a derived table of part of a longer chain. */
     int most_arms = outer && !plan->dialect->correlates_derived_tables ? 2 : 3;
-    for (int arms = 1;
-         arms < most_arms && free && !request.one_row && plan_uses(plan, FEATURE_SET_OPERATIONS, arms > 1 ? 30 : 17);
+    for (int arms = 1; arms < most_arms && free && !request.one_row &&
+                       tends_to_use(query, FEATURE_SET_OPERATIONS, KNOB_SET_OPERATION) &&
+                       ((arms == 1 && query->nesting < 2) || chance(query, 40));
          arms++)
         add_arm(query, outer, &select, request, id);
     if (request.one_row && !select.single)
