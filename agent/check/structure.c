@@ -111,7 +111,8 @@ static void note_missing_verifiers(struct visit *visit)
     const char *sql = "SELECT max(proname) FROM pg_proc WHERE proname IN ('bt_index_check', 'verify_heapam')";
     const struct db_result *result = visit_query(visit, CHECK_STRUCTURE, sql);
     if (result && !db_first_cell(result))
-        watch_skip(visit->watch, CHECK_STRUCTURE, "the server has no amcheck, so tables are only read in full");
+        watch_skip(visit->watch, CHECK_STRUCTURE,
+                   "the database has no amcheck extension, so tables are only read in full");
     else if (result && strcmp(db_first_cell(result), "verify_heapam") != 0)
         watch_skip(visit->watch, CHECK_STRUCTURE, "amcheck has no verify_heapam, so only indexes are verified");
 }

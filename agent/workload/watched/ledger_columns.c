@@ -186,11 +186,9 @@ static void rename_column(struct clause_maker *maker)
     reuse_name(maker, before);
 }
 
-/* Also moves it, where columns have positions. The default is stated again, as some servers need. */
-static void retype_column(struct clause_maker *maker)
+/* The default is stated again, as some servers need. */
+static void change_type(struct clause_maker *maker, struct ledger_column *column, const char *position)
 {
-    const char *position = draw_position(maker);
-    struct ledger_column *column = take_column(maker);
     if (!*position || rng_percent(maker->plan->rng, 40))
         column->type = draw_type(maker->plan, column->holds);
     maker->alteration.copies = true;
@@ -198,9 +196,20 @@ static void retype_column(struct clause_maker *maker)
     add_clause(maker, "%s", ledger_ddl_of(maker->plan)->retype(maker->plan, column, position));
 }
 
+/* Also moves it, where columns have positions. */
+static void retype_column(struct clause_maker *maker)
+{
+    const char *position = draw_position(maker);
+    change_type(maker, take_column(maker), position);
+}
+
 static void set_default(struct clause_maker *maker)
 {
     struct ledger_column *column = take_column(maker);
+    if (column->holds == HOLDS_WIDE) { /* MySQL lets it have none */
+        change_type(maker, column, "");
+        return;
+    }
     column->fallback = draw_default(maker->plan, column->holds);
     add_default(maker->plan, clause_effect(maker, EFFECT__KIND__SET_DEFAULTS), column);
     add_clause(maker, "ALTER COLUMN %s SET DEFAULT %s", column->name,

@@ -1,0 +1,300 @@
+"""Each check sees a fault that is planted in a real server, and nothing in the same run without it."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from planted import pg_config
+from trials import OVERLAYS, write_script
+
+SMALL = {"single_epoch": True, "tables": {"min": 1, "max": 1}, "rows": {"min": 5, "max": 5}, "without": "union_sources"}
+WORK = {"workload": {"actions": 30}}
+CHECK = {"check": "all"}
+
+
+def scenario(weights, *steps, workers=1, shape=None, **more):
+    group = {"count": workers, "actions": "none", "weights": weights}
+    return {"workers": [group], "shape": {**SMALL, **(shape or {})}, "steps": list(steps), **more}
+
+
+class Trial:
+    """Runs a scenario. `found` has the kind and title of each failure, and `text` their evidence."""
+
+    def __init__(self, squall, install, plan, *options):
+        run = squall.run(squall.write(json.dumps(plan)), "-i", install, "--seed", 1, *options)
+        self.status = run.returncode
+        self.failures = run.failures()
+        self.found = sorted(f"{each['kind']}: {each['title']}" for each in self.failures)
+        self.text = "".join((run.bundle(each) / "finding.yaml").read_text() for each in self.failures)
+        self.events = run.events
+
+
+@pytest.fixture
+def both_ways(squall):
+    """`make(fault)` gives a scenario, in which `fault(*items)` is those items or none. Returns the faulty trial."""
+
+    def run(install, make, *expected, options=()):
+        clean = Trial(squall, install, make(lambda *items: []), *options)
+        assert (clean.status, clean.found) == (0, []), clean.text
+        faulty = Trial(squall, install, make(lambda *items: list(items)), *options)
+        assert faulty.status == 1
+        assert all(any(wanted in found for found in faulty.found) for wanted in expected), faulty.found
+        assert all(any(wanted in found for wanted in expected) for found in faulty.found), faulty.found
+        return faulty
+
+    return run
+
+
+def sql(*statements, node="primary"):
+    return {"steps": [{"sql": {"node": node, "query": each}} for each in statements]}
+
+
+def test_an_index_over_a_function_that_lies(both_ways, postgres):
+    define = "CREATE OR REPLACE FUNCTION f(x int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN x + {}; END'"
+    setup = [
+        define.format(0),
+        "CREATE TABLE planted AS SELECT generate_series(1, 300) AS x",
+        "CREATE INDEX ON planted (f(x))",
+        "ANALYZE planted",
+    ]
+    trial = both_ways(
+        postgres,
+        lambda fault: scenario(
+            {"ask": 1},
+            {"workload": {"actions": 300}},
+            CHECK,
+            setup=setup + fault(define.format(1)),
+            actions={"ask": {"sql": "SELECT x FROM planted WHERE f(x) = 7", "compare": True}},
+            var_fuzz="safe",
+        ),
+        "wrong-result",
+        "corruption: XX001: heap tuple",
+    )
+    assert "check: settings" in trial.text and "culprits:" in trial.text
+
+
+def test_a_function_that_depends_on_the_optimizer(both_ways, mysql):
+    define = "CREATE FUNCTION f() RETURNS int DETERMINISTIC RETURN 1"
+    trial = both_ways(
+        mysql,
+        lambda fault: scenario(
+            {"ask": 1},
+            {"workload": {"actions": 60}},
+            setup=" + ".join([define, *fault("crc32(@@optimizer_switch) % 1000003")]),
+            actions={"ask": {"sql": "SELECT f()", "compare": True}},
+            var_fuzz="safe",
+        ),
+        "wrong-result",
+    )
+    assert "culprits:\n- name: optimizer_switch." in trial.text
+
+
+def test_operators_with_the_wrong_negator_and_rows_that_dml_passes_over(both_ways, postgres):
+    negator = "UPDATE pg_operator SET oprnegate = oid WHERE oprleft = 'int4'::regtype AND oprname IN ('<', '>', '<=', '>=')"
+    skip = "CREATE FUNCTION skip() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END'"
+    trigger = "CREATE TRIGGER skip BEFORE UPDATE OR DELETE ON t0 FOR EACH ROW EXECUTE FUNCTION skip()"
+    rare = "partitions lateral rollup windows full_joins set_functions arrays set_operations cte views".split()
+    trial = both_ways(
+        postgres,
+        lambda fault: scenario(
+            {"comparisons": 1000},
+            {"workload": {"actions": 1}},
+            *fault(sql(negator, skip, trigger)),
+            {"workload": {"actions": 400}},
+            shape={"rows": {"min": 12, "max": 12}, "without": rare},
+        ),
+        "wrong-result",
+    )
+    assert "check: partition" in trial.text
+    assert "value: UPDATE" in trial.text or "value: DELETE" in trial.text
+
+
+def test_internal_errors_are_findings_and_ordinary_ones_are_not(both_ways, install):
+    raising, ordinary, internal, corrupt = {
+        "postgres": ("DO $$BEGIN RAISE 'planted' USING errcode = '{}'; END$$", "40001", "XX000", "XX002"),
+        "mysql": ("SIGNAL SQLSTATE 'HY000' SET mysql_errno = {}, message_text = 'planted'", "1205", "1815", "1712"),
+    }[install.flavor]
+
+    def make(fault):
+        errors = [raising.format(code) for code in (ordinary, *fault(internal, corrupt))]
+        return scenario({"fail": 1}, WORK, actions={"fail": {"sql": ["SELECT 1", "SELECT 2", *errors], "in_order": True}})
+
+    both_ways(install, make, f"internal-error: {internal}", f"corruption: {corrupt}")
+
+
+def test_rows_and_counters_changed_behind_the_ledgers_back(both_ways, install):
+    tampering = sql(
+        "DELETE FROM ledger_0 WHERE k = (SELECT k FROM (SELECT min(k) AS k FROM ledger_0) AS s)",
+        "INSERT INTO ledger_1 (k) VALUES (77777)",
+        "ALTER TABLE ledger_2 ADD COLUMN planted int",
+        "UPDATE counter_0 SET n = n - 1 WHERE k = 1",
+        "UPDATE counter_1 SET n = n + 1 WHERE k = 1",
+    )
+    trial = both_ways(
+        install,
+        lambda fault: scenario({"ledger": 100}, WORK, {"restart": "primary"}, *fault(tampering), CHECK, workers=3),
+        "lost-write: table _ lacks rows",
+        "lost-write: table _ has rows that were deleted or never committed",
+        "corruption: table _ has other columns",
+        "lost-write: a counter in _ is below",
+        "lost-write: a counter in _ is above",
+    )
+    assert "77777|" in trial.text
+
+
+def test_an_increment_that_passes_over_its_row(both_ways, postgres):
+    skip = "CREATE FUNCTION skip() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END'"
+    trigger = "CREATE TRIGGER skip BEFORE UPDATE ON counter_0 FOR EACH ROW EXECUTE FUNCTION skip()"
+    trial = both_ways(
+        postgres,
+        lambda fault: scenario({"counter_add": 1}, WORK, *fault(sql(skip, trigger)), WORK, CHECK),
+        "an increment passed over a row",
+    )
+    assert "counter_0" in trial.text and "counter_1" not in trial.text
+
+
+def test_a_lost_commit_is_expected_only_if_a_setting_explains_it(squall, install):
+    if install.product == "mariadb":
+        pytest.skip("on tmpfs MariaDB maps its log into memory, so a kill takes no commit")
+    idle_log = {"innodb_flush_log_at_timeout": 2700, "innodb_log_writer_threads": "off"}
+    name, value, slow, secretly = {
+        "postgres": ("synchronous_commit", "off", {"wal_writer_delay": "10s"}, "ALTER ROLE ALL SET {} = {}"),
+        "mysql": ("innodb_flush_log_at_trx_commit", "0", idle_log, "SET GLOBAL {} = {}"),
+    }[install.flavor]
+
+    def trial(*first, **config):
+        crash = [{"workload": {"actions": 40}}, {"kill": "primary"}, {"start": "primary"}, CHECK]
+        steps = [*first, {"repeat": 2, "steps": crash}]
+        plan = scenario(
+            {"ledger_write": 1, "counter_add": 1}, *steps, shape={"without": "ledger_ddl"}, config={**slow, **config}
+        )
+        return Trial(squall, install, plan)
+
+    assert trial().found == []
+    told = trial(**{name: value})
+    assert told.status == 0 and {(each["kind"], each["state"]) for each in told.failures} == {("lost-write", "expected")}
+    assert f"{name}={value}, set at the start of primary" in told.text
+    untold = trial(sql(secretly.format(name, value)))
+    assert untold.status == 1 and "lost-write: table _ has lost its last acknowledged commits" in untold.found
+
+
+@pytest.mark.parametrize(
+    ("asked", "anomalies"),
+    [("SERIALIZABLE", ["G2-item: serializable"]), ("REPEATABLE_READ", ["snapshot isolation forbids", "two answers"])],
+)
+def test_a_weaker_level_than_was_asked_for(both_ways, postgres, public_dir, asked, anomalies):
+    library = public_dir / "weak_isolation.so"
+    options = ["-shared", "-fPIC", f"-I{pg_config(postgres, '--includedir-server')}", f"-DASKED=XACT_{asked}"]
+    subprocess.run(["cc", *options, "-o", library, Path(__file__).with_name("weak_isolation.c")], check=True)
+    weights = {"list_append": 10, **({"snapshot_read": 2, "hot_update": 2} if asked != "SERIALIZABLE" else {})}
+    trial = both_ways(
+        postgres,
+        lambda fault: scenario(
+            weights,
+            {"workload": {"actions": 600}},
+            CHECK,
+            workers=4,
+            shape={"single_epoch": False, "epoch_actions": 100, "focus": "held_transactions"},
+            config={"session_preload_libraries": "".join(fault(str(library)))},
+        ),
+        *anomalies,
+    )
+    assert "did not see the append of" in trial.text
+
+
+def test_an_engine_with_no_transactions(both_ways, mariadb):
+    def make(fault):
+        weaken = fault(sql("ALTER TABLE list_0 ENGINE=MyISAM", "ALTER TABLE churn ENGINE=MyISAM"))
+        weights = {"list_append": 4, "snapshot_read": 1, "hot_update": 1}
+        steps = [{"workload": {"actions": 1}}, *weaken, {"workload": {"actions": 300}}, CHECK]
+        return scenario(weights, *steps, workers=3, shape={"focus": "held_transactions"})
+
+    trial = both_ways(mariadb, make, "isolation: ")
+    assert "two answers" in trial.text and "list_0[" in trial.text
+
+
+@pytest.mark.parametrize("flavor", ["postgres", "mariadb"])
+def test_a_damaged_page(both_ways, request, public_dir, flavor):
+    install = request.getfixturevalue(flavor)
+    damage = 'grep -rlZ genuine-row "$@" | LC_ALL=C xargs -0 sed -i s/genuine-row/damaged-row/'
+    program = write_script(public_dir / "damage", damage)
+    setup = ["CREATE TABLE planted (id int PRIMARY KEY, v varchar(20))", "INSERT INTO planted VALUES (1, 'genuine-row')"]
+    folder = "{data_dir}/base" if flavor == "postgres" else "{data_dir}/squall"
+    trial = both_ways(
+        install,
+        lambda fault: {
+            "setup": setup,
+            "log": {"ignore": "."},
+            "steps": [
+                {"stop": "primary"},
+                *fault({"exec": {"program": "damage", "args": folder}}),
+                {"start": "primary"},
+                {"check": "structure"},
+            ],
+        },
+        "corruption: ",
+        options=("--program", f"damage={program}"),
+    )
+    assert "planted" in trial.text
+
+
+def test_orphans_stale_generated_columns_and_an_unplanned_object(both_ways, postgres):
+    tampering = """DO $$DECLARE r record; BEGIN
+        SET LOCAL session_replication_role = replica;
+        FOR r IN SELECT attrelid, attname FROM pg_attribute WHERE attgenerated = 's' AND NOT attnotnull LOOP
+          UPDATE pg_attribute SET attgenerated = '' WHERE attrelid = r.attrelid AND attname = r.attname;
+          EXECUTE format('UPDATE %s SET %I = NULL', r.attrelid::regclass, r.attname);
+        END LOOP;
+        FOR r IN SELECT DISTINCT confrelid::regclass AS parent FROM pg_constraint WHERE contype = 'f' LOOP
+          EXECUTE format('DELETE FROM %s WHERE id %% 2 = 0', r.parent);
+        END LOOP;
+        CREATE TABLE w0_t1 (); END$$"""
+    shape = {
+        "tables": {"min": 8, "max": 8},
+        "rows": {"min": 20, "max": 20},
+        "focus": ["foreign_keys", "generated_columns"],
+        "without": ["partitions", "unlogged_tables", "check_constraints"],
+    }
+    trial = both_ways(
+        postgres,
+        lambda fault: scenario({"ledger_read": 1}, WORK, *fault(sql(tampering)), CHECK, shape=shape),
+        "corruption: a table holds rows that its definition forbids",
+        "the catalog has an extra",
+    )
+    assert "check: foreign_keys" in trial.text and "check: generated_columns" in trial.text
+
+
+def test_a_replica_with_another_schema(both_ways, mysql):
+    alter = sql("SET GLOBAL read_only = OFF", "SET sql_log_bin = 0; ALTER TABLE planted ADD KEY (v)", node="replica")
+    both_ways(
+        mysql,
+        lambda fault: {
+            "nodes": {"primary": {}, "replica": {"replicates": "primary"}},
+            "setup": "CREATE TABLE planted (id int PRIMARY KEY, v int)",
+            "steps": [{"catch_up": "all"}, *fault(alter), {"check": "replicas"}],
+        },
+        "replication: on a replica, table _ has other columns, indexes or constraints",
+    )
+
+
+def test_a_table_left_unencrypted(both_ways, mariadb):
+    trial = both_ways(
+        mariadb,
+        lambda fault: scenario(
+            {"sealed_write": 1},
+            WORK,
+            *fault(sql("ALTER TABLE sealed_rows ENCRYPTED=NO")),
+            CHECK,
+            shape={"focus": "encryption", "without": "partitions"},
+        ),
+        "assert: the table file",
+        options=("--with", OVERLAYS / "encrypted-mariadb.yaml"),
+    )
+    assert "sealed_rows.ibd" in trial.text
+
+
+def test_a_database_without_amcheck_says_so(squall, postgres):
+    trial = Trial(squall, postgres, {"steps": [CHECK, CHECK]})
+    assert [(event["check"], "amcheck" in event["reason"]) for event in trial.events("SKIPPED")] == [("structure", True)]
