@@ -51,9 +51,11 @@ struct sweep_options *sweep_options_new(struct invocation *call)
         LIST_OPTION("focus", 0, &options->focus, "Keep a generator feature on", "FEATURE"),
         LIST_OPTION("without", 0, &options->without, "Keep a generator feature off", "FEATURE"),
         LIST_OPTION("rules", 0, &options->rules, "Known failures", "FILE"),
-        TEXT_OPTION("baseline", &options->baseline, "Replay new failures on this install; those that show are known", "INSTALL"),
+        TEXT_OPTION("baseline", &options->baseline, "Replay new failures on this install; those that show are known",
+                    "INSTALL"),
         TEXT_OPTION("fail-fast", &options->fail_fast, "Stop after N failed trials", "N"),
-        TEXT_OPTION("reduce", &options->reduce, "The budget for reducing each new failure (60s); 0 turns it off", "TIME"),
+        TEXT_OPTION("reduce", &options->reduce, "The budget for reducing each new failure (60s); 0 turns it off",
+                    "TIME"),
         TEXT_OPTION("keep", &options->keep, "Whose logs to keep: all or failed", "WHICH"),
         TEXT_OPTION("memory", &options->memory, "What one trial's servers may use", "MB"),
         {0},
@@ -234,6 +236,15 @@ static bool read_features(const char *option, char *const *lists, char ***names,
     return check_features(*names, *n_names, call->err) || error_wrap(call->err, "%s", option);
 }
 
+static bool check_no_conflict(const Shape *shape, struct error *err)
+{
+    for (size_t on = 0; on < shape->n_focus; on++)
+        for (size_t off = 0; off < shape->n_without; off++)
+            if (words_equal(shape->focus[on], shape->without[off]))
+                return error_set(err, "\"%s\" is in both --focus and --without", shape->focus[on]);
+    return true;
+}
+
 static bool read_overrides(const struct sweep_options *options, struct overrides *overrides, struct invocation *call)
 {
     int tier = TIER__NO_TIER;
@@ -246,7 +257,8 @@ static bool read_overrides(const struct sweep_options *options, struct overrides
            read_count(call, "--actions", options->actions, 1, MAX_COUNT, &overrides->actions) &&
            read_length(call, "--duration", options->duration, &overrides->duration_ms) &&
            read_features("--focus", options->focus, &shape->focus, &shape->n_focus, call) &&
-           read_features("--without", options->without, &shape->without, &shape->n_without, call);
+           read_features("--without", options->without, &shape->without, &shape->n_without, call) &&
+           check_no_conflict(shape, call->err);
 }
 
 static void override_workload(Step *step, void *data)

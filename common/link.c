@@ -95,7 +95,9 @@ struct link *link_listen(const char *url, const struct key *key, bool (*admit)(c
     set_int(link->socket, ZMQ_RCVHWM, COORDINATOR_INBOX);
     set_int(link->socket, ZMQ_SNDHWM, COORDINATOR_OUTBOX);
     set_int(link->socket, ZMQ_BACKLOG, BACKLOG);
-    if (zmq_bind(link->side, ZAP_ENDPOINT) != 0 || zmq_bind(link->socket, url) != 0) {
+    g_autoptr(GString) address = g_string_new(url);
+    g_string_replace(address, "//localhost:", "//127.0.0.1:", 1);
+    if (zmq_bind(link->side, ZAP_ENDPOINT) != 0 || zmq_bind(link->socket, address->str) != 0) {
         error_set(err, "cannot listen on %s: %s", url,
                   errno == ENODEV ? "give an address of this host, not a name" : zmq_strerror(errno));
         return NULL;

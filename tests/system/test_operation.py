@@ -7,8 +7,8 @@ import signal
 
 import pytest
 
-from harness import parse_events, wait_for
-from tiny import BRIEF, FAILING, QUICK, SLOW
+from harness import Fleet, parse_events, wait_for
+from tiny import BRIEF, FAILING, GATED, QUICK, SLOW
 
 
 def status(fleet):
@@ -68,20 +68,26 @@ def test_a_drained_agent_finishes_its_trial_and_takes_no_more(squall, fleet, pos
     wait_for_state(fleet, "a", "working")
 
 
-@pytest.mark.parametrize("number, agents", [(signal.SIGTERM, ["b"]), (signal.SIGUSR1, ["a"])])
-def test_a_signalled_agent_hands_its_trial_back_or_finishes_it(squall, fleet, postgres, number, agents):
-    scenario = BRIEF if number == signal.SIGUSR1 else SLOW
-    first = fleet.agent("a", "-i", postgres)
-    fleet("submit", squall.write(scenario))
+@pytest.mark.parametrize("number, finisher", [(signal.SIGTERM, "b"), (signal.SIGUSR1, "a")])
+def test_a_signalled_agent_hands_its_trial_back_or_finishes_it(squall, fleet, postgres, number, finisher):
+    agents = {"a": fleet.agent("a", "-i", postgres)}
+    waiting = fleet.start("submit", squall.write(GATED), "--wait")
     wait_for_state(fleet, "a", "working")
-    first.signal(number)
-    first.wait(expect=0)
-    if number == signal.SIGTERM:
-        fleet.agent("b", "-i", postgres)
-        wait_for_state(fleet, "b", "working")
-        fleet("cancel", "1")
-    fleet("watch", "1", expect=(0, 3))
-    assert [trial["agent"] for trial in fleet.report()["trials"]] == agents
+    agents["a"].signal(number)
+    if finisher == "b":
+        agents["a"].wait(expect=0)
+        agents["b"] = fleet.agent("b", "-i", postgres)
+    log = fleet.folder / "trials" / "1" / "events.log"
+    attempt = "RUN" if finisher == "a" else "LEASE"
+    wait_for("the gate", lambda: log.exists() and "wait_log" in log.read_text().partition(attempt)[2])
+    agents[finisher].node().sql("DO $$ BEGIN RAISE LOG 'the gate is open'; END $$")
+    waiting.wait(expect=0)
+    agents["a"].wait(expect=0)
+    assert [trial["agent"] for trial in fleet.report()["trials"]] == [finisher]
+
+
+def test_a_coordinator_listens_on_localhost_by_name(squall):
+    assert "no agents" in Fleet(squall, host="localhost")("status").stdout
 
 
 def test_an_install_that_cannot_boot_gets_no_work(squall, fleet, postgres):

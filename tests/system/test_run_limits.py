@@ -17,7 +17,7 @@ def verdicts(run):
 
 
 def test_a_deadline_cuts_a_trial_off_without_an_error(squall, postgres):
-    run = squall.run(squall.write(SLOW), "-i", postgres, "--seeds", "1..5", "--deadline", "3s", expect=3)
+    run = squall.run(squall.write(SLOW), "-i", postgres, "--seeds", "1..5", "--deadline", "5s", expect=3)
     assert "no trial gave a verdict" in run.stderr
     assert verdicts(run) == ["inconclusive"]
     assert run.report()["sweep"]["state"] == "done"

@@ -139,6 +139,8 @@ def test_a_built_in_scenario_that_is_printed_runs_the_same_from_a_file(squall, p
         (["--seeds", "1..x"], ["1..x"]),
         (["--seeds", f"1..{2**53}"], [str(2**53)]),
         (["--duration", "soon"], ["soon"]),
+        (["--rolls", "2000"], ["--rolls", "1000"]),
+        (["--focus", "merge", "--without", "MERGE"], ["merge", "--focus", "--without"]),
         (["replicca"], ["replicca", "replica"]),
         (["scenario.yaml"], ["scenario.yaml:4", "replicate", "replicates"]),
     ],
