@@ -7,8 +7,9 @@ struct block {
     struct query *query;
     struct select_request request;
     struct select select;
-    struct scope inputs;   /* FROM's values */
-    struct scope scope;    /* what the list may use */
+    struct scope inputs; /* FROM's values */
+    struct scope scope;  /* what the list may use */
+    const struct value *last;
     unsigned appeal;       /* of the item that was drawn last */
     struct sql *sensitive; /* a window function that may stand once */
     bool aggregates_all;   /* one row, however many it reads */
@@ -98,6 +99,9 @@ static struct sql *draw_item(struct block *block, enum type type, size_t positio
     const struct value *value = NULL;
     if (borrowed || !tends(query, KNOB_COMPUTED) || (!inner && !tends(query, KNOB_SCALAR)))
         value = scope_pick(query, borrowed ? scope->outer : scope, !type && chance(query, 25) ? TYPE_INT : type);
+    if (value && !type && block->last == value)
+        value = scope_pick(query, scope, TYPE_NONE);
+    block->last = value;
     block->appeal = !value ? 3 : borrowed ? value->appeal + 3 : value->appeal;
     /* Where nothing compares it with a literal, an array may keep its own element type. */
     if (value)
@@ -175,6 +179,7 @@ static void draw_source(struct block *block)
     struct from from = from_draw(query, &block->inputs, draw_item_count(query));
     select->source = from.sql;
     select->rows = from.rows;
+    select->joined = from.joined;
     bool free = !request->plain;
     if (free && plan_has(plan, FEATURE_AGGREGATES) &&
         (request->grouped || (request->one_row ? chance(query, 70) : tends(query, KNOB_GROUP)))) {
@@ -198,7 +203,7 @@ struct select select_block_draw(struct query *query, const struct scope *outer, 
     struct select *select = &block.select;
     bool filtered = request.plain || request.grouped;
     query->nesting++;
-    if (!filtered && query->nesting > 1 && chance(query, !query->tables_left ? 60 : request.lateral ? 35 : 4))
+    if (!filtered && query->nesting > 1 && chance(query, !query->tables_left ? 60 : request.lateral ? 45 : 4))
         block.scope = block.inputs;
     else
         draw_source(&block);

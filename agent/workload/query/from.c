@@ -37,7 +37,10 @@ static const struct table *pick_table(struct query *query, const struct scope *s
     if (previous && previous->rows <= filter.most_rows && tends(query, KNOB_SAME_TABLE))
         return previous;
     const struct table *table = schema_pick(query->plan, filter);
-    if (table && !table->partitioning && tends(query, KNOB_RESTRICTION))
+    /* No rewrite reaches into a view, so fewer faults show there. */
+    if (table && table->view && chance(query, 75))
+        filter.stored = true;
+    if (table && ((table->view && filter.stored) || (!table->partitioning && tends(query, KNOB_RESTRICTION))))
         table = schema_pick(query->plan, filter);
     return table;
 }
@@ -166,6 +169,14 @@ static struct sql *join_clause(struct query *query, const struct scope *scope, e
     return sql_feature(SQL(plan, " ~0 ~1 ON ~2", sql_simplest(word, "JOIN"), right, condition), FEATURE_JOINS);
 }
 
+/* An optimizer's reasoning about NULL most often goes wrong for the values that an outer join can make NULL. */
+static void favour_nullable(struct scope *scope, enum join kind, size_t first_right)
+{
+    for (size_t i = 0; i < scope->n_values; i++)
+        if (kind == JOIN_FULL || kind == (i < first_right ? JOIN_RIGHT : JOIN_LEFT))
+            scope->values[i].appeal += 1 + scope->values[i].appeal / 2;
+}
+
 /* Lets the reducer put one of a join's items in its place. */
 static struct from as_item(struct from from, uint32_t id)
 {
@@ -198,6 +209,7 @@ static struct from draw_joins(struct query *query, struct scope *scope, unsigned
         }
         own.loops = scope->loops * from.rows * right.rows;
         struct sql *clause = sql_optional(join_clause(query, &own, kind, right.sql, first_right));
+        favour_nullable(&own, kind, first_right);
         /* A side that nothing else names can be planned away. */
         if (tends(query, KNOB_SILENT_JOIN) && (kind == JOIN_LEFT || chance(query, 40)))
             own.n_values = first_right;

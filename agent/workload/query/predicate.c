@@ -32,7 +32,8 @@ static struct sql *draw_truth_test(struct query *query, const struct scope *scop
                                         "(~0 IS TRUE)",      "(~0 IS NOT TRUE)", "(~0 IS FALSE)",
                                         "(~0 IS NOT FALSE)", "(~0 IS UNKNOWN)",  "(~0 IS NOT UNKNOWN)"};
     const char *form = RNG_PICK(query->plan->rng, forms);
-    return SQL(query->plan, form, predicate_draw(query, scope, depth));
+    struct sql *call = chance(query, 30) ? call_draw(query, scope, TYPE_BOOL, 0) : NULL;
+    return SQL(query->plan, form, call ? scoped(scope, call, TYPE_BOOL) : predicate_draw(query, scope, depth));
 }
 
 static struct sql *draw_null_test(struct query *query, const struct scope *scope, enum type type, unsigned depth)
@@ -45,7 +46,7 @@ static struct sql *draw_null_test(struct query *query, const struct scope *scope
 /* A boolean column, or a function that gives a truth value. */
 static struct sql *draw_boolean(struct query *query, const struct scope *scope, enum type type, unsigned depth)
 {
-    const struct value *value = chance(query, 50) ? scope_pick(query, scope, type) : NULL;
+    const struct value *value = chance(query, 70) ? scope_pick(query, scope, type) : NULL;
     /* MySQL takes only a comparison where a definition wants a condition. */
     if (value && value->source)
         return value_read(query, value);
@@ -140,8 +141,8 @@ struct sql *predicate_draw(struct query *query, const struct scope *scope, unsig
     };
     static const struct production others[] = {
         {16, FEATURE_NONE, 0, draw_comparison}, {12, FEATURE_NONE, 0, draw_null_test},
-        {20, FEATURE_NONE, 0, draw_boolean},    {12, FEATURE_NONE, 0, draw_truth_test},
-        {5, FEATURE_NONE, 0, draw_constant},    {3, FEATURE_ROW_COMPARISONS, 0, draw_row_comparison},
+        {20, FEATURE_NONE, 0, draw_boolean},    {18, FEATURE_NONE, 0, draw_truth_test},
+        {4, FEATURE_NONE, 0, draw_constant},    {3, FEATURE_ROW_COMPARISONS, 0, draw_row_comparison},
     };
     struct sql *node = NULL;
     if (depth > 0 && chance(query, 75))

@@ -83,7 +83,7 @@ struct select {
     /* Of a plain or grouped one, which is "SELECT `items` FROM `source` WHERE `filter`", or HAVING. */
     struct sql *items, *source, *filter;
     const char *clause;
-    bool limited, compound, single;
+    bool limited, compound, single, joined;
 };
 
 bool plan_has_type(const struct plan *plan, enum type type);

@@ -42,7 +42,7 @@ static struct sql *restrict_value(struct query *query, const struct scope *scope
     struct plan *plan = query->plan;
     struct sql *name = value_stored(query, value);
     uint32_t form = below(query, 100);
-    if (form < (point ? 22 : 12))
+    if (form < (point ? 22 : 12) || (value->appeal && !value->expression && tends(query, KNOB_NULL_TEST)))
         return SQL(plan, point || chance(query, 40) ? "(~0 IS NULL)" : "(~0 IS NOT NULL)", name);
     if (value->type == TYPE_BOOL && form < 75)
         return SQL(plan,
@@ -164,7 +164,7 @@ struct sql *join_equality_draw(struct query *query, const struct scope *scope, s
 struct sql *join_condition_draw(struct query *query, const struct scope *scope, size_t first_right)
 {
     struct sql *link =
-        chance(query, 75) ? draw_join_link(query, scope, first_right, tends(query, KNOB_KEY_JOIN)) : NULL;
+        chance(query, 70) ? draw_join_link(query, scope, first_right, tends(query, KNOB_KEY_JOIN)) : NULL;
     if (!link)
         return predicate_draw(query, scope, tends(query, KNOB_COMPOUND));
     scoped(scope, link, TYPE_BOOL);

@@ -119,8 +119,8 @@ void scope_add_columns(struct query *query, struct scope *scope, const struct ta
     const struct key *key = which < table->n_indexes ? &table->indexes[which].key : &table->primary;
     for (size_t i = 0; i < table->n_columns; i++) {
         const struct column *column = &table->columns[i];
-        if (i == 0 || table->view || column->partitions || key_has(key, column) || (bits >> 2 * i & 3) == 0 ||
-            (bits >> 32) % table->n_columns == i)
+        if (i == 0 || table->view || column->partitions || key_has(key, column) ||
+            (bits >> 2 * i & 3) <= (column->type->type != TYPE_INT) || (bits >> 32) % table->n_columns == i)
             scope->values[kept++] = scope->values[first + i];
     }
     scope->n_values = kept;

@@ -136,7 +136,9 @@ struct select select_draw(struct query *query, const struct scope *outer, struct
     int most_arms = outer && !plan->dialect->correlates_derived_tables ? 2 : 3;
     for (int arms = 1; arms < most_arms && free && !request.one_row &&
                        tends_to_use(query, FEATURE_SET_OPERATIONS, KNOB_SET_OPERATION) &&
-                       ((arms == 1 && query->nesting < 2) || chance(query, 40));
+                       chance(query, arms > 1 || query->nesting > 1     ? 40
+                                     : query->nesting || !select.joined ? 100
+                                                                        : 20);
          arms++)
         add_arm(query, outer, &select, request, id);
     if (request.one_row && !select.single)

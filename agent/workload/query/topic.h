@@ -32,6 +32,7 @@ enum knob {
     KNOB_COMPOUND,    /* a condition has AND or OR */
     KNOB_SUBQUERY,    /* it is IN or EXISTS */
     KNOB_RESTRICTION, /* it is a column against constants */
+    KNOB_NULL_TEST,   /* that is IS NULL or IS NOT NULL, for a value that is computed or outer-joined */
     KNOB_LARGE,       /* the tables may be larger */
     KNOB_COUNT
 };
