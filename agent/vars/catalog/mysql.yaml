@@ -60,7 +60,7 @@ sections:
       - optimizer_switch.mrr_sort_keys
       - optimizer_switch.use_invisible_indexes
       - {name: optimizer_switch.not_null_range_scan, bool: true, flips: on}
-      - {name: optimizer_switch.subquery_to_derived, choices: [off, off, off, on], flips: on, weight: 5}
+      - {name: optimizer_switch.subquery_to_derived, choices: [off, off, off, on], flips: on, errors: 3973, weight: 5}
       - {name: optimizer_switch.hypergraph_optimizer, choices: off, flips: on, mechanisms: session, errors: 3999}
       - {name: optimizer_switch.in_to_exists, choices: on, weight: 1}  # off needs materialization: see flip_groups
       - {name: optimizer_switch, choices: default, mechanisms: session, adjusted: true, weight: 2}
@@ -69,7 +69,7 @@ sections:
   - common: {tier: safe, mechanisms: [session, global, startup], neutral: true, weight: 5}
     variables:
       sort_buffer_size: {choices: [256K, 512K, 2M, 8M], flips: [32K, 64K], errors: 1038, memory: 5}
-      join_buffer_size: {choices: [8K, 64K, 256K, 256K, 4M], flips: [128, 1K], memory: 5, weight: 10}
+      join_buffer_size: {choices: [8K, 64K, 256K, 256K, 4M], flips: [128, 1K], errors: 1037, memory: 5, weight: 10}
       join_buffer_space_limit: {choices: [2M, 16M]}
       join_cache_level: {range: {min: 0, max: 8}, flips: [0, 3, 4, 6, 8], weight: 20}
       read_buffer_size: {choices: [8K, 128K, 1M]}
@@ -91,7 +91,7 @@ sections:
       optimizer_max_sel_arg_weight: {choices: [0, 2, 32000], weight: 2}
       optimizer_max_sel_args: {choices: [10, 16000], weight: 2}
       eq_range_index_dive_limit: {choices: [0, 1, 2, 200]}
-      range_optimizer_max_mem_size: {choices: [16K, 8M, 8M], flips: 1, weight: 3}
+      range_optimizer_max_mem_size: {choices: [1M, 8M], flips: [1, 16K], errors: 34, weight: 3}
       max_seeks_for_key: {choices: [1, 100, 4294967295, 4294967295], flips: 1}
       max_length_for_sort_data: {choices: [4, 1024, 8M], weight: 2}
       max_rowid_filter_size: {choices: [1K, 128K], weight: 2}
@@ -127,7 +127,7 @@ sections:
   - common: {tier: safe, mechanisms: [global, startup]}
     variables:
       innodb_buffer_pool_size: {choices: [16M, 24M, 32M, 64M, 128M], memory: 40, adjusted: true, weight: 1}
-      innodb_adaptive_hash_index: {bool: true}
+      innodb_adaptive_hash_index: {bool: true, adjusted: true}  # off while the buffer pool is resized
       innodb_change_buffering: {choices: [none, inserts, deletes, changes, purges, all, all]}
       innodb_change_buffer_max_size: {choices: [0, 5, 25, 50]}
       innodb_io_capacity: {choices: [100, 200, 2000, 10000]}

@@ -60,9 +60,9 @@ static bool cursor(struct plan *plan)
     plan_sql(plan, "HANDLER %s OPEN AS %s", table->name, name);
     const char *place = handler_start(plan, by_key, table);
     for (uint32_t left = 1 + rng_below(plan->rng, 3); left > 0; left--) {
-        /* DDL closes the handler. */
-        plan_allows(plan, plan_sql(plan, "HANDLER %s READ %s LIMIT %u", name, place, 1 + rng_below(plan->rng, 8)),
-                    "1109");
+        Operation *read = plan_sql(plan, "HANDLER %s READ %s LIMIT %u", name, place, 1 + rng_below(plan->rng, 8));
+        plan_allows(plan, read, "1109"); /* DDL closed it */
+        plan_allows(plan, read, "1031"); /* a partitioned table cannot turn round */
         place = !by_key ? "NEXT" : rng_percent(plan->rng, 60) ? "`PRIMARY` NEXT" : "`PRIMARY` PREV";
     }
     plan_allows(plan, plan_sql(plan, "HANDLER %s CLOSE", name), "1109");

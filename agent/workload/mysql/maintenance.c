@@ -24,7 +24,12 @@ static bool analyze(struct plan *plan, const struct table *table)
 static bool vacuum(struct plan *plan, const struct table *table)
 {
     static const char *const forms[] = {"FLUSH LOCAL TABLES ~0", "CHECK TABLE ~0", "CHECKSUM TABLE ~0"};
-    mysql_ddl(plan, SQL(plan, RNG_PICK(plan->rng, forms), table_name(plan, table)));
+    if (rng_percent(plan->rng, 85)) {
+        mysql_ddl(plan, SQL(plan, RNG_PICK(plan->rng, forms), table_name(plan, table)));
+    } else {
+        struct sql *quiesce = SQL(plan, "FLUSH TABLES ~0 FOR EXPORT; UNLOCK TABLES", table_name(plan, table));
+        mysql_ddl(plan, quiesce);
+    }
     return true;
 }
 
@@ -42,9 +47,20 @@ static bool reindex(struct plan *plan, const struct table *table)
     return true;
 }
 
+static void compress(struct plan *plan, const struct table *table)
+{
+    struct sql *clause = sql_feature(sql_word(plan, "ROW_FORMAT=COMPRESSED"), FEATURE_STORAGE_OPTIONS);
+    Operation *operation = plan->dialect->alter_table(plan, table, clause, false);
+    operation->disturbs = true;
+    plan_allows(plan, operation, "1118"); /* the rows have grown too wide for it */
+    plan_allows(plan, operation, "1478"); /* it is in a shared tablespace */
+}
+
 static bool rebuild(struct plan *plan, const struct table *table)
 {
-    if (rng_percent(plan->rng, 40))
+    if (!plan->shape->n_engines && plan_uses(plan, FEATURE_STORAGE_OPTIONS, 25))
+        compress(plan, table);
+    else if (rng_percent(plan->rng, 40))
         mysql_ddl(plan, SQL(plan, "OPTIMIZE TABLE ~0", table_name(plan, table)))->disturbs = true;
     else
         plan->dialect->alter_table(plan, table, sql_word(plan, "FORCE"), false)->disturbs = true;

@@ -59,7 +59,7 @@ static struct sql *key_part(struct plan *plan, const struct table *table, const 
         part = SQL(plan, rng_percent(plan->rng, 50) ? "~0(3)" : "~0(100)", part);
     else if (!whole && (type == TYPE_TEXT || type == TYPE_BINARY) && plan_uses(plan, FEATURE_PARTIAL_INDEXES, 35))
         part = SQL(plan, "~0~1", part, sql_feature(sql_optional(sql_word(plan, "(2)")), FEATURE_PARTIAL_INDEXES));
-    else if (!whole && type == TYPE_INT && column->role == ROLE_DATA && is_core_column(table, column) &&
+    else if (!whole && type == TYPE_INT && column->role != ROLE_IDENTITY && is_core_column(table, column) &&
              plan_uses(plan, FEATURE_EXPRESSION_INDEXES, 20))
         part = expression_key_part(plan, table, column);
     if (plan_uses(plan, FEATURE_DESCENDING_KEYS, 25))
@@ -129,13 +129,27 @@ static void create_table(struct plan *plan, const struct table *table, struct sq
 /* Whether a change can be made in place depends on what other workers have put on the table. */
 static void allow_refusal(struct plan *plan, Operation *operation)
 {
+    plan_allows(plan, operation, "1795"); /* two full-text indexes */
     plan_allows(plan, operation, "1845");
     plan_allows(plan, operation, "1846");
 }
 
+static bool suits_full_text(const struct table *table, const struct index *index)
+{
+    const struct column *column = index->key.columns[0];
+    return !index->plain && !table->partitioning && !table->temporary && column->role == ROLE_DATA &&
+           column->type->type == TYPE_TEXT;
+}
+
+/* An index is built online unless it says otherwise, or cannot be. */
 static Operation *create_index(struct plan *plan, const struct table *table, const struct index *index, bool online)
 {
     static const char *const blocking[] = {"", "", " LOCK=SHARED", " LOCK=EXCLUSIVE", " ALGORITHM=COPY"};
+    if (suits_full_text(table, index) && !plan->shape->n_engines && plan_uses(plan, FEATURE_INDEX_TYPES, 25)) {
+        struct sql *create = SQL(plan, "CREATE FULLTEXT INDEX ~0 ON ~1 (~2)", sql_word(plan, index->name),
+                                 table_name(plan, table), sql_word(plan, index->key.columns[0]->name));
+        return mysql_ddl(plan, sql_feature(create, FEATURE_INDEX_TYPES));
+    }
     const char *how = online ? "" : RNG_PICK(plan->rng, blocking);
     return mysql_ddl(plan, SQL(plan, index->unique ? "CREATE UNIQUE INDEX ~0 ON ~1 ~2~3" : "CREATE INDEX ~0 ON ~1 ~2~3",
                                sql_word(plan, index->name), table_name(plan, table), index_body(plan, table, index),
@@ -194,7 +208,7 @@ static struct sql *change_column(struct plan *plan, const struct table *table, c
 
 static bool can_be_restated(const struct column *column)
 {
-    return column->role == ROLE_DATA || (column->role == ROLE_GENERATED && !column->keyed);
+    return column->role == ROLE_DATA || column->role == ROLE_GENERATED;
 }
 
 /* The column as it is, but perhaps in another place. */
@@ -207,8 +221,30 @@ static struct sql *restate_column(struct plan *plan, const struct table *table)
     return SQL(plan, "MODIFY COLUMN ~0~1", column_definition(plan, column), place);
 }
 
+static bool has_default(const struct column *column)
+{
+    return column->default_value != NULL;
+}
+
+/* A foreign key would hold on to the old one. */
+static struct sql *renew_primary_key(struct plan *plan, const struct table *table)
+{
+    if (!table->primary.n_columns || table->referenced || table_column_with(table, ROLE_FOREIGN))
+        return NULL;
+    const char *format = plan_uses(plan, FEATURE_DESCENDING_KEYS, 50) ? "DROP PRIMARY KEY, ADD PRIMARY KEY (~0 DESC)"
+                                                                      : "DROP PRIMARY KEY, ADD PRIMARY KEY (~0)";
+    return SQL(plan, format, key_columns(plan, &table->primary));
+}
+
 static struct sql *keep_shape(struct plan *plan, const struct table *table)
 {
+    struct sql *key = plan_uses(plan, FEATURE_TABLE_REWRITES, 12) ? renew_primary_key(plan, table) : NULL;
+    if (key)
+        return key;
+    const struct column *column = rng_percent(plan->rng, 15) ? table_pick_column(plan, table, has_default) : NULL;
+    if (column)
+        return SQL(plan, "ALTER COLUMN ~0 SET DEFAULT ~1", sql_word(plan, column->name),
+                   value_numbered(plan, column->type->type, rng_below(plan->rng, column->domain)));
     if (plan_uses(plan, FEATURE_TABLE_REWRITES, 35))
         return restate_column(plan, table);
     if (plan_uses(plan, FEATURE_TABLE_REWRITES, 20))

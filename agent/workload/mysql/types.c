@@ -24,6 +24,8 @@ static const char *const blob_edges[] = {"REPEAT(_binary x'ff01', 400)", "REPEAT
 static const char *const date_edges[] = {"DATE '1500-01-01'", "DATE '8999-12-31'", "DATE '2020-02-29'", NULL};
 static const char *const datetime_edges[] = {"TIMESTAMP '1500-01-01 00:00:00'", "TIMESTAMP '8999-12-31 23:59:59'",
                                              "TIMESTAMP '2038-01-19 03:14:08'", NULL};
+static const char *const timestamp_edges[] = {"TIMESTAMP '1970-01-02 00:00:00'", "TIMESTAMP '2038-01-18 00:00:00'",
+                                              NULL};
 static const char *const time_edges[] = {"TIME '23:59:59'", "TIME '00:00:01'", NULL};
 /* Where a document has "a" it is an integer, and "b" is an array of them. */
 static const char *const json_edges[] = {
@@ -32,8 +34,12 @@ static const char *const json_edges[] = {
 
 #define SIGNED "CAST(~0 AS SIGNED)"
 #define LONG "LEFT(~0, 15000)"
+#define UNIX_TIME                                                                                                      \
+    "CAST(LEAST(GREATEST(~0, TIMESTAMP '1971-01-01 00:00:00'), TIMESTAMP '2037-01-01 00:00:00') AS DATETIME)"
 #define SCALED(digits) "ROUND(~0 % 100000, " #digits ")"
 #define PLAIN_TEXT(collation) "(CONVERT(~0 USING utf8mb4) COLLATE " collation ")"
+/* The padding of a char depends on sql_mode, so MariaDB lets no generated column use one untrimmed. */
+#define TRIMMED_TEXT(collation) "(CONVERT(RTRIM(~0) USING utf8mb4) COLLATE " collation ")"
 /* Every character set has ASCII, and the rest turns into question marks. */
 #define ASCII_TEXT "LEFT(REGEXP_REPLACE(~0, '[^ -z]', '?'), 20)"
 
@@ -69,14 +75,9 @@ static const char *const json_edges[] = {
          2,                                                                                                            \
          "LEFT(~0, 20)",                                                                                               \
          text_edges,                                                                                                   \
-         PLAIN_TEXT(collation)},                                                                                       \
-        {"char(200) CHARACTER SET latin1",                                                                             \
-         TYPE_TEXT,                                                                                                    \
-         FEATURE_COLLATIONS,                                                                                           \
-         2,                                                                                                            \
-         ASCII_TEXT,                                                                                                   \
-         latin_edges,                                                                                                  \
-         PLAIN_TEXT(collation)},                                                                                       \
+         TRIMMED_TEXT(collation)},                                                                                     \
+        {"char(200) CHARACTER SET latin1", TYPE_TEXT, FEATURE_COLLATIONS, 2, ASCII_TEXT, latin_edges,                  \
+         TRIMMED_TEXT(collation)},                                                                                     \
         {"text", TYPE_TEXT, FEATURE_LARGE_VALUES, 6, LONG, long_text_edges, "LEFT(~0, 40)", .large = true},            \
         {"longtext", TYPE_TEXT, FEATURE_LARGE_VALUES, 3, LONG, long_text_edges, "LEFT(~0, 40)", .large = true},        \
         {"varbinary(20)", TYPE_BINARY, FEATURE_BINARY, 5, "LEFT(~0, 20)", binary_edges},                               \
@@ -85,12 +86,11 @@ static const char *const json_edges[] = {
         {"date", TYPE_DATE, FEATURE_TEMPORAL, 4, NULL, date_edges},                                                    \
         {"datetime", TYPE_TIMESTAMP, FEATURE_TEMPORAL, 3, NULL, datetime_edges},                                       \
         {"datetime(3)", TYPE_TIMESTAMP, FEATURE_TEMPORAL, 1, NULL, datetime_edges, "CAST(~0 AS DATETIME)"},            \
-    {                                                                                                                  \
-        "time", TYPE_TIME, FEATURE_TEMPORAL, 2, NULL, time_edges                                                       \
-    }
+        {"timestamp", TYPE_TIMESTAMP, FEATURE_TEMPORAL, 2, UNIX_TIME, timestamp_edges},                                \
+        {"time", TYPE_TIME, FEATURE_TEMPORAL, 2, NULL, time_edges},
 
 static const struct column_type mysql_types[] = {
-    COMMON_TYPES(MYSQL_COLLATION),
+    COMMON_TYPES(MYSQL_COLLATION) //
     {"char(12)", TYPE_TEXT, FEATURE_TEXT, 3, "RTRIM(LEFT(~0, 12))", char_edges},
     {"varchar(20) COLLATE utf8mb4_0900_ai_ci", TYPE_TEXT, FEATURE_COLLATIONS, 3, "LEFT(~0, 20)", text_edges,
      PLAIN_TEXT(MYSQL_COLLATION)},
@@ -98,8 +98,7 @@ static const struct column_type mysql_types[] = {
 };
 
 static const struct column_type mariadb_types[] = {
-    COMMON_TYPES(MARIADB_COLLATION),
-    /* Its padding depends on sql_mode, so no generated column may use it untrimmed. */
+    COMMON_TYPES(MARIADB_COLLATION) //
     {"char(12)", TYPE_TEXT, FEATURE_TEXT, 3, "RTRIM(LEFT(~0, 12))", char_edges, "RTRIM(~0)"},
     {"json", TYPE_JSON, FEATURE_JSON, 8, NULL, json_edges, "(~0 COLLATE " MARIADB_COLLATION ")"},
 };
