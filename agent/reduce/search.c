@@ -68,11 +68,14 @@ static const Case *as_played(const Case *draft, const Take *take, Finding *seen,
 /* NULL if the failure did not show. */
 static const Case *play(struct search *search, const Case *draft, struct terms terms, int64_t *played_us)
 {
+    int64_t began = g_get_monotonic_time();
     Take *take = search->player->play(search->player, draft, terms, search->arena);
     if (*take->error)
         error_set(&search->trouble, "%s", take->error);
     search->played |= !*take->error;
     Finding *seen = judge_take(draft, take);
+    g_debug("%s %zu operations in %" G_GINT64_FORMAT " ms: %s%s", terms.fresh ? "fresh" : "played", draft->n_operations,
+            (g_get_monotonic_time() - began) / 1000, seen ? "shown" : take->error, draft->racing ? " (racing)" : "");
     search->runs += !search->confirmed && !*take->error;
     if (!seen)
         return NULL;

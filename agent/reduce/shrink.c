@@ -49,6 +49,7 @@ bool shrink(struct search *search, void (*save)(const struct search *search, voi
     for (size_t turn = 0; idle < G_N_ELEMENTS(passes) && !search_over(search); turn++) {
         const struct pass *pass = &passes[turn % G_N_ELEMENTS(passes)];
         uint64_t before = search->gains;
+        g_debug("pass %zu", turn % G_N_ELEMENTS(passes));
         pass->run(search);
         idle = search->gains == before ? idle + 1 : 0;
         bool due = search->gains != progress.confirmed_gains && (pass->confirm || search_is_unsteady(search));

@@ -5,7 +5,6 @@
 
 #include "fmgr.h"
 #include "nodes/makefuncs.h"
-#include "optimizer/cost.h"
 #include "optimizer/planner.h"
 #include "utils/guc.h"
 
@@ -58,10 +57,10 @@ Datum planted_abort(FunctionCallInfo fcinfo pg_attribute_unused())
     abort();
 }
 
-/* A planner's bug: with no hashing, DISTINCT keeps one row. */
+/* A planner's bug: DISTINCT keeps one row. */
 static PlannedStmt *plan_hastily(Query *query, const char *text, int options, ParamListInfo parameters)
 {
-    if (hasty && query->distinctClause && !query->limitCount && !enable_hashagg)
+    if (hasty && query->distinctClause && !query->limitCount)
         query->limitCount = (Node *)makeConst(INT8OID, -1, InvalidOid, sizeof(int64), Int64GetDatum(1), false, true);
     return standard_planner(query, text, options, parameters);
 }
@@ -74,6 +73,6 @@ void _PG_init(void)
                              NULL);
     DefineCustomBoolVariable("planted.pooled", "", NULL, &pooled, false, PGC_POSTMASTER, 0, NULL, NULL, NULL);
     DefineCustomBoolVariable("planted.eager", "", NULL, &eager, false, PGC_USERSET, 0, NULL, NULL, NULL);
-    DefineCustomBoolVariable("planted.hasty", "", NULL, &hasty, false, PGC_POSTMASTER, 0, NULL, NULL, NULL);
+    DefineCustomBoolVariable("planted.hasty", "", NULL, &hasty, false, PGC_USERSET, 0, NULL, NULL, NULL);
     planner_hook = plan_hastily;
 }

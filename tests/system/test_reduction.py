@@ -19,6 +19,7 @@ CACHE = f"""
     config: {{shared_preload_libraries: planted}}
     setup: {function("planted_cache")}
     variables:
+      weights: {{session: 1000}}
       extend: {{name: planted.cache, choices: ["off", small, large], mechanisms: session, weight: 3000}}
     actions:
       use_cache: {{sql: SELECT planted_cache(), weight: 500}}
@@ -86,6 +87,7 @@ def test_a_full_roll_reduces_to_one_startup_setting_and_one_toggle(squall, buggy
         config: {{shared_preload_libraries: planted}}
         setup: {function("planted_pool")}
         variables:
+          weights: {{session: 1000}}
           extend:
             - {{name: planted.pooled, choices: "on", mechanisms: startup}}
             - {{name: planted.eager, bool: true, mechanisms: session, weight: 1000}}
@@ -104,15 +106,16 @@ def test_a_full_roll_reduces_to_one_startup_setting_and_one_toggle(squall, buggy
 def test_wrong_results_of_one_cause_become_one_short_script(squall, buggy):
     scenario = """
         var_fuzz: safe
-        config: {shared_preload_libraries: planted, planted.hasty: "on"}
-        variables: {remove: enable_hashagg}
+        config: {shared_preload_libraries: planted}
+        variables:
+          extend: {name: planted.hasty, choices: "off", flips: "on", mechanisms: session, weight: 1000}
         workers: [{count: 2, actions: queries}]
         shape: {tables: {min: 2, max: 3}, rows: {min: 10, max: 40}, focus: distinct}
-        steps: [workload: {actions: 1000}]
+        steps: [workload: {actions: 300}]
         """
     run = squall.run(squall.write(scenario), "-i", buggy, "--seeds", "1..2", "--reduce", "2m", expect=1)
     failure = failure_about(run, "distinct")
-    assert failure["count"] > 1 and failure["settings"]["enable_hashagg"] == "off"
+    assert failure["count"] > 1 and failure["settings"]["planted.hasty"] == "on"
     repro = failure["repro"]
     assert len(statements(repro)) <= 8 and "-- Expected:" in repro and "-- Actual:" in repro
     marked = re.sub(r"^(.*-- (expected|actual))$", r"\\echo ==\n\1", repro, flags=re.MULTILINE)
@@ -171,10 +174,10 @@ def test_a_race_of_two_connections_replays_and_reduces(squall, postgres):
           INSERT INTO latch VALUES (1);
           CREATE FUNCTION peek() RETURNS void LANGUAGE plpgsql AS $$ BEGIN
             PERFORM FROM latch FOR UPDATE SKIP LOCKED;
-            IF NOT FOUND THEN RAISE 'the latch is taken' USING ERRCODE = 'XX000'; END IF;
+            IF NOT FOUND AND EXISTS (TABLE latch) THEN RAISE 'the latch is taken' USING ERRCODE = 'XX000'; END IF;
           END $$;
         actions:
-          hold: {sql: "UPDATE latch SET n = n + 1 WHERE pg_sleep(0.01) IS NOT NULL RETURNING pg_sleep(0.02)", weight: 1}
+          hold: {sql: "UPDATE latch SET n = n + 1 RETURNING pg_sleep(0.02)", weight: 1}
           peek: {sql: SELECT peek(), weight: 1}
         workers: [{count: 1, weights: {hold: 1000, peek: 0}}, {count: 1, weights: {hold: 0, peek: 1000}}]
         shape: {tables: {min: 2, max: 3}, rows: {min: 10, max: 40}}
