@@ -20,6 +20,8 @@ bool death_note(struct death *death, const struct log_line *line)
         g_free(death->error);
         death->error = g_strdup(line->message);
     }
+    if (line->sign == LOG_CULPRIT && !death->pid)
+        death->pid = line->pid;
     if (line->sign != LOG_DOOM && line->sign != LOG_DEATH)
         return false;
     if (!death->cause && !death->notice)

@@ -10,7 +10,7 @@ struct death {
     char *notice;    /* its own word that a process has died */
     char *error;     /* the error most likely to explain an exit */
     uint64_t offset; /* in the log, of the cause or else the notice */
-    int pid;         /* the process that died, if the server named one */
+    int pid;         /* the process or session that died, if the server named one */
     int signal;
     bool exited; /* the server itself */
     int status;  /* its wait status */

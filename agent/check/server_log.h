@@ -10,6 +10,7 @@ enum log_sign {
     LOG_RESTARTING, /* it has lost a process, and starts again by itself */
     LOG_DOOM,       /* it is about to die: an assertion, a PANIC */
     LOG_DEATH,      /* one of its processes has died */
+    LOG_CULPRIT,    /* names, as `pid`, the session that it crashed in */
     LOG_ERROR,      /* may explain an exit */
     LOG_FAULT,      /* a finding, though it lives on */
     LOG_HOST,       /* the host is out of disk or memory */

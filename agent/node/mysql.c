@@ -24,6 +24,7 @@ static const struct log_rule log_rules[] = {
     {LOG_DOOM, "^[\\w: -]+ (?:-|\\[ERROR\\]) (?<message>\\S+ got signal (?<signal>\\d+))"},
     {LOG_DOOM, LEVEL("ERROR") "(?<message>Assertion failure.*|\\[FATAL\\].*)"},
     {LOG_DOOM, "^(?:[\\d: -]+0x\\w+ +)?(?<message>InnoDB: (?:Assertion failure|Failing assertion).*)"},
+    {LOG_CULPRIT, "^Connection ID \\(thread ID\\): (?<pid>\\d+)"},
     {LOG_FAULT,
      LEVEL("(?:ERROR|Warning)") "(?<message>(?:InnoDB: )?(?:Record in index .* was not found on|Index .* is "
                                 "corrupted|Flagged corruption|index records in a wrong order|[Tt]ried to "
@@ -146,6 +147,10 @@ static struct settings defaults(const struct node *node, struct arena *arena)
                  "OFF", "innodb_buffer_pool_load_at_startup", "OFF", "log_bin_trust_function_creators", "ON",
                  redo_size_name(node), "32M");
     settings_add(&settings, arena, "max_connections", "%u", MAX(151, 2 * node->cluster->demands.workers + 30));
+    /* A build that was moved after it was made may look for its plugins elsewhere. */
+    const char *plugins = arena_printf(arena, "%s/lib/plugin/", node->install->folder);
+    if (g_file_test(plugins, G_FILE_TEST_IS_DIR))
+        settings_add(&settings, arena, "plugin_dir", "%s", plugins);
     if (!node->server->mariadb) {
         settings_add(&settings, arena, "secure_file_priv", "NULL");
         settings_add(&settings, arena, "innodb_buffer_pool_in_core_file", "OFF");

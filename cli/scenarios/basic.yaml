@@ -1,6 +1,8 @@
 name: basic
 description: One node under the default mix, with every check and a restart
 var_fuzz: safe
+variables:
+  weights: {session: 150, global: 10, reload: 4}
 nodes:
   primary: {}
 workers:

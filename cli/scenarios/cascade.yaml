@@ -1,6 +1,8 @@
 name: cascade
 description: A chain of three nodes, each with other settings, converges
 var_fuzz: safe
+variables:
+  weights: {session: 150, global: 10, reload: 4}
 nodes:
   primary: {}
   replica: {replicates: primary}

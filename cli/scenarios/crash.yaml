@@ -1,6 +1,8 @@
 name: crash
 description: kill -9 under load and during recovery, with new settings for each life; nothing acknowledged is lost
 var_fuzz: safe
+variables:
+  weights: {session: 150, global: 10, reload: 4}
 nodes:
   primary: {}
 workers:

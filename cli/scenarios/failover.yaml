@@ -1,6 +1,8 @@
 name: failover
 description: Promotion under load, and the old primary rejoins; synchronous commits survive
 var_fuzz: safe
+variables:
+  weights: {session: 150, global: 10, reload: 4}
 nodes:
   primary: {}
   replica: {replicates: primary, synchronous: true}

@@ -1,6 +1,8 @@
 name: incremental
 description: Each prefix of a chain of incremental backups combines, and matches what was recorded
 var_fuzz: safe
+variables:
+  weights: {session: 150, global: 10, reload: 4}
 nodes:
   primary: {}
 shape: {single_epoch: true}

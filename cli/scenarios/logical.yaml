@@ -1,6 +1,8 @@
 name: logical
 description: A publication and its subscriber converge
 var_fuzz: safe
+variables:
+  weights: {session: 150, global: 10, reload: 4}
 nodes:
   primary: {}
   subscriber: {replicates: primary, logical: true}

@@ -1,6 +1,8 @@
 name: pitr
 description: A base backup and the archive restore to recorded points, with the recorded contents
 var_fuzz: safe
+variables:
+  weights: {session: 150, global: 10, reload: 4}
 nodes:
   primary: {}
 workers:

@@ -1,6 +1,8 @@
 name: replica-crash
 description: A replica is killed, paused and cut off under load, and converges
 var_fuzz: safe
+variables:
+  weights: {session: 150, global: 10, reload: 4}
 nodes:
   primary: {}
   replica: {replicates: primary}

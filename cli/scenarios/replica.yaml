@@ -1,6 +1,8 @@
 name: replica
 description: A primary and a replica with different settings stay equal
 var_fuzz: safe
+variables:
+  weights: {session: 150, global: 10, reload: 4}
 nodes:
   primary: {}
   replica: {replicates: primary}

@@ -11,8 +11,4 @@ actions:
   top_queries:
     sql: SELECT query FROM pg_stat_statements ORDER BY calls DESC LIMIT 5
     read_only: true
-    weight: 10
-  forget_queries:
-    sql: SELECT pg_stat_statements_reset()
-    read_only: true
-    weight: 1
+    weight: 500

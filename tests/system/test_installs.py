@@ -1,4 +1,4 @@
-"""Wrappers, rebuilds in place and encrypted nodes."""
+"""Wrappers, and rebuilds in place."""
 
 import shutil
 import subprocess
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from trials import OVERLAYS, assert_ran_cleanly, write_script
+from trials import plainly, write_script
 
 
 def test_a_wrapper_runs_each_life_and_its_traces_are_kept(squall, postgres, public_dir):
@@ -21,8 +21,8 @@ def test_a_wrapper_runs_each_life_and_its_traces_are_kept(squall, postgres, publ
 
 @pytest.mark.soak
 def test_a_trial_passes_under_valgrind(squall, postgres):
-    run = squall.run("replica", "-i", postgres, "--seed", 1, "--actions", 60, "--wrapper", "valgrind", timeout=1200)
-    assert_ran_cleanly(run)
+    options = (*plainly(squall), "--seed", 1, "--actions", 60, "--wrapper", "valgrind")
+    squall.run("basic", "-i", postgres, *options, expect=0, timeout=1200)
 
 
 def test_a_rebuild_in_place_gets_a_new_template(squall, postgres, public_dir):

@@ -2,10 +2,14 @@
 
 import pytest
 
-from trials import OVERLAYS, assert_ran_cleanly, trial_events
+from trials import OVERLAYS, assert_ran_cleanly, plainly
 
 EVERYWHERE = "basic cascade crash failover isolation pitr queries replica replica-crash stress".split()
-BRIEFLY = ("--actions", 60, "--repeat", 1)
+
+
+@pytest.fixture
+def briefly(squall):
+    return *plainly(squall), "--actions", 60, "--repeat", 1
 
 
 def supported(install):
@@ -14,27 +18,23 @@ def supported(install):
     return [*EVERYWHERE, "logical", *(["incremental"] if install.version >= (17,) else [])]
 
 
-def scenarios_of(run, trials):
-    return sorted(trial_events(run, trial, "RUN")[0]["scenario"] for trial in trials)
-
-
-def test_pg_stat_statements_runs_under_all_from_one_overlay(squall, postgres):
+def test_pg_stat_statements_runs_under_all_from_one_overlay(squall, postgres, briefly):
     names = supported(postgres)
     overlay = OVERLAYS / "pg_stat_statements.yaml"
-    run = squall.run("all", "-i", postgres, "--seeds", f"1..{len(names)}", *BRIEFLY, "--with", overlay, "--keep", "all")
+    run = squall.run("all", "-i", postgres, "--seeds", f"1..{len(names)}", *briefly, "--with", overlay)
     trials = assert_ran_cleanly(run)
-    assert scenarios_of(run, trials) == sorted(names)
+    assert sorted(trial["scenario"] for trial in trials) == sorted(names)
     assert sum(trial["actions"].get("top_queries", {"ok": 0})["ok"] for trial in trials) > 0
     assert any("pg_stat_statements.max" in node["startup"] for trial in trials for node in trial["nodes"])
 
 
 @pytest.mark.parametrize("scenario", ["failover", "pitr"])
-def test_recovery_scenarios_run_on_mysql(squall, mysql, scenario):
-    assert_ran_cleanly(squall.run(scenario, "-i", mysql, "--seed", 1, *BRIEFLY))
+def test_recovery_scenarios_run_on_mysql(squall, mysql, briefly, scenario):
+    assert_ran_cleanly(squall.run(scenario, "-i", mysql, "--seed", 1, *briefly))
 
 
-def test_each_prefix_of_an_incremental_chain_is_restored(squall, release):
-    run = squall.run("incremental", "-i", release("postgres-18"), "--seed", 1, *BRIEFLY)
+def test_each_prefix_of_an_incremental_chain_is_restored(squall, release, briefly):
+    run = squall.run("incremental", "-i", release("postgres-18"), "--seed", 1, *briefly)
     assert_ran_cleanly(run)
     restored = [(event["backup"], event["result"]) for event in run.events("ASSERT") if event["step"] == "restore"]
     assert restored == [("full", "pass"), ("busy", "pass"), ("quiet", "pass")]
@@ -51,7 +51,8 @@ def test_a_scenario_that_the_install_cannot_run_says_why(squall, mariadb):
 def test_twenty_seeds_raise_no_false_alarm(squall, every_install, scenario):
     if scenario not in supported(every_install):
         pytest.skip(f"{every_install.name} cannot run {scenario}")
-    run = squall.run(scenario, "-i", every_install, "--seeds", "1..20", "--duration", "1s", timeout=1800)
+    options = (*plainly(squall), "--seeds", "1..20", "--duration", "1s")
+    run = squall.run(scenario, "-i", every_install, *options, timeout=1800)
     assert len(assert_ran_cleanly(run)) == 20
 
 
@@ -60,10 +61,10 @@ def test_twenty_seeds_raise_no_false_alarm(squall, every_install, scenario):
     ("older", "newer", "logical"),
     [("postgres-16.0", "postgres-16.1", False), ("postgres-15", "postgres-18", True), ("mysql-8.0", "mysql-8.4", False)],
 )
-def test_a_replica_may_be_of_another_release(squall, release, older, newer, logical):
+def test_a_replica_may_be_of_another_release(squall, release, briefly, older, newer, logical):
     overlay = squall.write(f"nodes: {{{'subscriber' if logical else 'replica'}: {{install: newer}}}}")
     installs = ("-i", release(older), "-i", f"newer={release(newer)}")
-    run = squall.run("logical" if logical else "replica", *installs, "--with", overlay, "--seed", 1, *BRIEFLY)
+    run = squall.run("logical" if logical else "replica", *installs, "--with", overlay, "--seed", 1, *briefly)
     (trial,) = assert_ran_cleanly(run)
     log = run.trial_folder(trial) / "logs" / ("subscriber.log" if logical else "replica.log")
     assert ".".join(map(str, release(newer).version)) in log.read_text()

@@ -5,11 +5,18 @@ from __future__ import annotations
 import textwrap
 from pathlib import Path
 
-from harness import REPOSITORY, Json, Run, parse_events
+from harness import REPOSITORY, Json, Run, Squall
 
 OVERLAYS = REPOSITORY / "examples" / "overlays"
 # The servers have bugs of their own, and the workload finds them as these kinds.
 KINDS_OF_REAL_BUGS = ("wrong-result", "internal-error")
+PLAIN_FEATURES = ("text", "indexes", "savepoints", "ledger", "counters", "lists", "snapshots", "encryption")
+
+
+def plainly(squall: Squall) -> tuple[str, str]:
+    """Options that leave out the features in which servers have crashes and lost writes of their own."""
+    features = [line.split()[0] for line in squall("features").stdout.splitlines()[1:]]
+    return "--without", ",".join(feature for feature in features if feature not in PLAIN_FEATURES)
 
 
 def assert_ran_cleanly(run: Run) -> list[Json]:
@@ -19,10 +26,6 @@ def assert_ran_cleanly(run: Run) -> list[Json]:
     assert not alarms, run
     assert {trial["verdict"] for trial in report["trials"]} in ({"pass"}, {"fail"}, {"pass", "fail"}), run
     return list(report["trials"])
-
-
-def trial_events(run: Run, trial: Json, kind: str) -> list[dict[str, str]]:
-    return parse_events((run.trial_folder(trial) / "events.log").read_text(), kind)
 
 
 def write_script(path: Path, text: str) -> Path:

@@ -66,6 +66,8 @@ static const char *read_log(const struct flavor *flavor, const char *text, struc
         say(&reading, death_finding(&reading.death, &scene, modules, arena));
     else if (aborts)
         g_string_append(said, reading.death.error);
+    if (reading.death.pid)
+        g_string_append_printf(said, " in session %d", reading.death.pid);
     death_clear(&reading.death);
     server_log_close(log);
     recorder_free(recorder);
@@ -124,7 +126,9 @@ static const struct sample {
      "InnoDB: Failing assertion: !cursor->index()->is_committed()\n"
      "270103  2:29:28 [ERROR] /usr/sbin/mariadbd got signal 6 ;\n",
      {"crash", "is_committed"}},
-    {&mysql_flavor, "270103  2:29:28 [ERROR] /usr/sbin/mariadbd got signal 11 ;\n", {"crash", "SIGSEGV"}},
+    {&mysql_flavor,
+     "270103  2:29:28 [ERROR] /usr/sbin/mariadbd got signal 11 ;\nConnection ID (thread ID): 12\n",
+     {"crash", "SIGSEGV", "in session 12"}},
     {&mysql_flavor,
      MY "[ERROR] [MY-012869] [InnoDB] Record in index `i` of table `t` was not found on update: TUPLE\n",
      {"server-log", "was not found on update"}},
