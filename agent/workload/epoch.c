@@ -5,6 +5,8 @@
 
 /* Actions in an epoch, shared among the workers. */
 enum { FEWEST_ACTIONS = 2000, MOST_ACTIONS = 3200, FEWEST_PER_WORKER = 100 };
+/* No mix lengthens the first few, so that a short trial still meets several schemas. */
+enum { SHORT_EPOCHS = 4 };
 /* Draws before a worker concludes that none of its actions applies. */
 enum { MOST_DRAWS = 50 };
 
@@ -51,7 +53,8 @@ static uint64_t draw_actions_per_worker(const struct plan *plan)
     for (size_t i = 0; i < plan->workload->n_workers; i++)
         workers += plan->workload->workers[i].group->rate == 0;
     struct rng rng = rng_stream(plan->workload->seed, "epoch-%u/length", plan->epoch);
-    return MAX((uint64_t)rng_between(&rng, FEWEST_ACTIONS, MOST_ACTIONS) / MAX(workers, 1), FEWEST_PER_WORKER);
+    uint64_t actions = (uint64_t)rng_between(&rng, FEWEST_ACTIONS, MOST_ACTIONS);
+    return MAX(actions / MAX(workers, 1), FEWEST_PER_WORKER);
 }
 
 static bool takes_part(struct epoch *epoch, size_t module)
@@ -110,8 +113,11 @@ struct epoch *epoch_new(const struct workload *workload, uint32_t number)
     begin_modules(epoch);
     epoch_set_weights(epoch, NULL, 0);
     uint64_t actions = draw_actions_per_worker(&epoch->plan);
-    for (size_t i = 0; i < workload->n_workers; i++)
-        epoch->planners[i].quota = shape->epoch_actions ? actions : actions * epoch->planners[i].mix.pace / 100;
+    for (size_t i = 0; i < workload->n_workers; i++) {
+        unsigned pace = epoch->planners[i].mix.pace;
+        pace = number <= SHORT_EPOCHS ? MIN(pace, 100) : pace;
+        epoch->planners[i].quota = shape->epoch_actions ? actions : actions * pace / 100;
+    }
     return epoch;
 }
 

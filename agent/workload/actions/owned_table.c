@@ -91,13 +91,17 @@ bool owned_temporary_table(struct plan *plan)
     if (!plan_has(plan, FEATURE_TEMPORARY_TABLES))
         return false;
     struct table_request request = {.rows = draw_rows(plan), .owned = true, .temporary = true};
+    if (plan_has(plan, FEATURE_BIG_TABLES)) /* more than the session's buffers hold */
+        request.rows = (uint32_t)rng_between(plan->rng, 15000, 25000);
     request.name = arena_printf(plan->arena, "temp_w%zu_%u", plan->worker, ++plan_owner(plan)->serial);
     const struct table *table = table_draw(plan, &request);
     table_create(plan, table);
     table_load(plan, table);
     for (uint32_t left = 1 + rng_below(plan->rng, 4); left > 0; left--)
         write_any(plan, table);
-    plan_statement(plan, SQL(plan, "SELECT * FROM ~0", table_name(plan, table)));
+    struct target whole = target_new(plan, table);
+    plan_statement(plan, SQL(plan, "UPDATE ~0 SET ~1", whole.name, target_assignments(&whole, ASSIGN_PLAIN)));
+    plan_statement(plan, SQL(plan, "SELECT count(*), sum(id) FROM ~0", table_name(plan, table)));
     plan_drops(plan, plan_statement(plan, SQL(plan, plan->dialect->drop_temporary, table_name(plan, table))),
                table->name);
     return true;

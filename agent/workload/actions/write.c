@@ -4,6 +4,7 @@
 #include "agent/workload/schema/value.h"
 
 enum { MOST_UPDATED = 8, MOST_DELETED = 3, MOST_UPSERTED = 4, MOST_IN_BULK = 20, MOST_IN_RARE_BULK = 400 };
+enum { MOST_COPIED = 3000 };
 
 /* What is deleted before it is inserted keeps a table bounded, with a key or without. */
 static void make_room(struct plan *plan, const struct table *table, struct ids ids)
@@ -42,34 +43,46 @@ bool write_bulk_insert(struct plan *plan)
     return insert_into(plan, target_pick(plan, NULL), most);
 }
 
-static const char *copied_value(struct plan *plan, const struct column *column, uint32_t id)
+static const char *copied_value(struct plan *plan, const struct column *column, const char *id, uint32_t key_part)
 {
     if (column->role == ROLE_FOREIGN || (!column->not_null && rng_percent(plan->rng, column->null_percent)))
         return "NULL";
     if (column->role == ROLE_DATA)
         return value_text(plan, column->type->type, rng_below(plan->rng, column->domain));
-    return value_text(plan, TYPE_INT, column->role == ROLE_KEY_PART ? id % KEY_PARTS : id);
+    return column->role == ROLE_KEY_PART ? value_text(plan, TYPE_INT, key_part) : id;
 }
 
-/* The rows come from echo, so that a log keeps to one statement a line. */
+static struct sql *copied_row(struct plan *plan, const struct table *table, const char *id, uint32_t key_part)
+{
+    struct sql *cells = sql_list(plan, "|");
+    for (const struct column *column = table->columns; column < table->columns + table->n_columns; column++)
+        if (column_is_writable(column))
+            sql_append_optional(plan, cells, sql_word(plan, copied_value(plan, column, id, key_part)))->object =
+                column->object;
+    return cells;
+}
+
+/* The rows come from a shell command, so that a log keeps to one statement a line. */
 bool write_copy(struct plan *plan)
 {
     const struct table *table = plan_has(plan, FEATURE_COPY) ? target_pick(plan, NULL) : NULL;
     if (!table)
         return false;
     struct ids ids = ids_draw(plan, table, MOST_IN_BULK);
-    struct sql *lines = sql_list(plan, " && ");
-    for (uint32_t id = ids.first; id < ids.first + ids.count; id++) {
-        struct sql *cells = sql_list(plan, "|");
-        for (const struct column *column = table->columns; column < table->columns + table->n_columns; column++)
-            if (column_is_writable(column))
-                sql_append_optional(plan, cells, sql_word(plan, copied_value(plan, column, id)))->object =
-                    column->object;
-        sql_append_optional(plan, lines, SQL(plan, "echo '~0'", cells));
+    struct sql *command = sql_list(plan, " && ");
+    if (table->rows > 100 && !table->referenced && rng_percent(plan->rng, 25)) {
+        ids = (struct ids){0, MIN(table->rows, MOST_COPIED)};
+        command =
+            SQL(plan, "seq 0 ~0 | sed 's/.*/~1/'", sql_count(plan, ids.count - 1), copied_row(plan, table, "&", 0));
+    } else {
+        for (uint32_t id = ids.first; id < ids.first + ids.count; id++) {
+            struct sql *row = copied_row(plan, table, value_text(plan, TYPE_INT, id), id % KEY_PARTS);
+            sql_append_optional(plan, command, SQL(plan, "echo '~0'", row));
+        }
     }
     make_room(plan, table, ids);
     struct sql *copy = SQL(plan, "COPY ~0 ~1 FROM PROGRAM ~2 (DELIMITER '|', NULL 'NULL')", table_name(plan, table),
-                           table_insert_columns(plan, table), sql_quoted(plan, lines));
+                           table_insert_columns(plan, table), sql_quoted(plan, command));
     plan_statement(plan, sql_feature(copy, FEATURE_COPY));
     return true;
 }
@@ -84,6 +97,16 @@ static struct ids upserted_ids(struct plan *plan, const struct table *table)
     return ids_draw(plan, table, rng_percent(plan->rng, 70) ? 1 : MOST_UPSERTED);
 }
 
+static void add_proposed_row(struct target *target)
+{
+    struct plan *plan = target->plan;
+    for (size_t i = 0, count = target->scope.n_values; i < count; i++) {
+        struct value value = target->scope.values[i];
+        value.expression = SQL(plan, plan->dialect->proposed, sql_word(plan, value.name));
+        ARENA_PUSH(plan->arena, &target->scope, values, value);
+    }
+}
+
 bool write_upsert(struct plan *plan)
 {
     const struct table *table = plan_has(plan, FEATURE_UPSERT) ? target_pick(plan, takes_upserts) : NULL;
@@ -92,6 +115,7 @@ bool write_upsert(struct plan *plan)
     struct target target = target_new(plan, table);
     struct sql *insert = insertion(&target, "INSERT INTO ~0 ~1", upserted_ids(plan, table));
     target.scope.subqueries &= plan->dialect->reads_target;
+    add_proposed_row(&target);
     struct sql *assignments = target_assignments(&target, ASSIGN_PROPOSED);
     struct sql *condition =
         rng_percent(plan->rng, 15) ? predicate_draw(&target.query, &target.scope, 1) : sql_word(plan, "TRUE");

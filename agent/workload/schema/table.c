@@ -73,19 +73,29 @@ static struct sql *expression_without_text(struct plan *plan, const struct table
     return type == TYPE_TEXT ? SQL(plan, plan->dialect->types[TYPE_TEXT].from_integer, expression) : expression;
 }
 
+static bool can_be_generated(const struct column_type *type)
+{
+    return !type->reading && (type->type == TYPE_INT || type->type == TYPE_TEXT || type->type == TYPE_BOOL);
+}
+
 bool column_draw_generation(struct plan *plan, const struct table *table, struct column *column)
 {
     const struct column_type *type = column->type;
-    if (type->reading || (type->type != TYPE_INT && type->type != TYPE_TEXT && type->type != TYPE_BOOL))
+    if (!can_be_generated(type))
         return false;
     *column = (struct column){
         .name = column->name, .object = column->object, .type = type, .role = ROLE_GENERATED, .domain = 5};
     column->generated_kind = pick_word(plan->rng, plan->dialect->generated_kinds);
     bool with_foreign =
         plan->dialect->generates_from_foreign_keys && column->generated_kind != plan->dialect->generated_kinds[0];
-    struct sql *expression = plan->dialect->refuses_generated_text
-                                 ? expression_without_text(plan, table, type->type, with_foreign)
-                                 : row_expression(plan, table, type->type, with_foreign);
+    const struct column *foreign = with_foreign ? table_column_with(table, ROLE_FOREIGN) : NULL;
+    struct sql *expression;
+    if (foreign && type->type == TYPE_INT && rng_percent(plan->rng, 50)) /* so that the key's actions change it */
+        expression = sql_printf(plan, rng_percent(plan->rng, 50) ? "(%s + 1)" : "COALESCE(%s, 0)", foreign->name);
+    else if (plan->dialect->refuses_generated_text)
+        expression = expression_without_text(plan, table, type->type, with_foreign);
+    else
+        expression = row_expression(plan, table, type->type, with_foreign);
     column->generation = value_fitted(plan, column, expression);
     return true;
 }
@@ -162,6 +172,17 @@ static void draw_foreign_key(struct plan *plan, struct table *table, struct tabl
     add_plain_index(plan, table, column, false);
 }
 
+static void draw_generated_column(struct plan *plan, struct table *table)
+{
+    const struct column_type *type = column_type_draw(plan, false);
+    struct column drawn = {.type = can_be_generated(type) ? type : plan->dialect->column_types};
+    column_draw_generation(plan, table, &drawn);
+    const struct column *column = add_column(plan, table, NULL, drawn);
+    if ((plan->dialect->indexes_virtual_columns || !column_is_virtual(plan, column)) &&
+        plan_uses(plan, FEATURE_INDEXES, 50))
+        add_index(plan, table, (struct index){.key = {{column}, 1}});
+}
+
 static void draw_special_columns(struct plan *plan, struct table *table, struct table *parent)
 {
     if (!table->partitioning && plan_uses(plan, FEATURE_UNIQUE_KEYS, 35))
@@ -170,11 +191,8 @@ static void draw_special_columns(struct plan *plan, struct table *table, struct 
         draw_foreign_key(plan, table, parent);
     if (plan_uses(plan, FEATURE_IDENTITY, 30))
         add_integer(plan, table, NULL, ROLE_IDENTITY, table->rows);
-    for (int i = 0; i < 2 && plan_uses(plan, FEATURE_GENERATED_COLUMNS, 45); i++) {
-        struct column column = {.type = column_type_draw(plan, false)};
-        if (column_draw_generation(plan, table, &column))
-            add_column(plan, table, NULL, column);
-    }
+    for (int i = 0; i < 2 && plan_uses(plan, FEATURE_GENERATED_COLUMNS, 45); i++)
+        draw_generated_column(plan, table);
 }
 
 struct index index_draw(struct plan *plan, const struct table *table, const char *name)

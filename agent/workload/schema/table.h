@@ -4,7 +4,7 @@
 
 #include "agent/workload/dialect.h"
 
-enum { MOST_COLUMNS = 14, MOST_KEY_COLUMNS = 3, MOST_INDEXES = 8, MOST_PARTITIONS = 5, NAME_SIZE = 32 };
+enum { MOST_COLUMNS = 14, MOST_KEY_COLUMNS = 3, MOST_INDEXES = 9, MOST_PARTITIONS = 5, NAME_SIZE = 32 };
 /* The values of the column `k`, and the ids that take most writes. */
 enum { KEY_PARTS = 3, HOT_ROWS = 5 };
 /* DDL and maintenance seldom touch a table above this size. */
