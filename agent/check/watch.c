@@ -144,13 +144,14 @@ static void observe_control(struct watch_session *session, const Operation *oper
         end_transaction(session, ending_of(result, true));
         break;
     case CONTROL__ROLLBACK:
+    case CONTROL__ROLLBACK_PREPARED:
         end_transaction(session, ROLLED_BACK);
         break;
-    case CONTROL__PREPARE:
-    case CONTROL__COMMIT_PREPARED:
-    case CONTROL__ROLLBACK_PREPARED:
-        end_transaction(session, IN_DOUBT);
+    case CONTROL__PREPARE: /* the executor rolls back what a lost connection has left prepared */
+        if (!ok)
+            end_transaction(session, ROLLED_BACK);
         break;
+    case CONTROL__COMMIT_PREPARED:
     case CONTROL__IMPLICIT_COMMIT:
         end_transaction(session, ok ? COMMITTED : IN_DOUBT);
         break;

@@ -1,4 +1,5 @@
 /* A private table for each writer, whose contents the ledger check follows. */
+#include "agent/workload/dialect.h"
 #include "agent/workload/watched/ledger_table.h"
 
 static void *begin(struct plan *plan)
@@ -104,6 +105,12 @@ static void finish(struct plan *plan, struct ledger_table *table, const struct l
         table->layout = *before;
 }
 
+static void write_a_few(struct plan *plan)
+{
+    for (int64_t i = rng_between(plan->rng, 1, 3); i > 0; i--)
+        ledger_write(plan, own_table(plan), false);
+}
+
 static bool write_rows(struct plan *plan)
 {
     struct ledger_table *table = own_table(plan);
@@ -111,6 +118,11 @@ static bool write_rows(struct plan *plan)
         return false;
     if (rng_percent(plan->rng, 60)) {
         ledger_write(plan, table, false);
+        return true;
+    }
+    if (plan_uses(plan, FEATURE_TWO_PHASE, 15)) {
+        const char *id = arena_printf(plan->arena, "w%zu_l%u", plan->worker, ++table->names);
+        plan->dialect->two_phase(plan, id, rng_percent(plan->rng, 80), write_a_few);
         return true;
     }
     struct ledger_layout before = table->layout;
