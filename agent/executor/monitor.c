@@ -13,10 +13,15 @@
 #include "common/thread.h"
 
 enum {
-    TICK_MS = 50,
+    TICK_MS = 25,
     STATS_MS = 2000,
     LOOKOUT_MS = 2000,
     CANCEL_AGAIN_MS = 250,
+
+    /* When statements have taken this long, the server is asked whether a few of them are in a deadlock. */
+    SUSPECT_MS = 20,
+    FEWEST_SUSPECTS = 3,
+    MOST_QUESTIONED = 3,
 
     /* How long a statement may take before it is cancelled. */
     QUERY_MS = 400,
@@ -41,6 +46,7 @@ struct monitor {
     struct lookouts lookouts;
     GArray *overdue;          /* by session */
     GHashTable *silent_nodes; /* those that have failed to answer in this round */
+    size_t questioned;        /* suspects so far, so that each gets its turn */
 };
 
 static void close_lookout(void *db)
@@ -198,6 +204,51 @@ static void watch_over(struct monitor *monitor, struct session *session, struct 
     }
 }
 
+/* Under the session's lock. */
+static bool is_suspect(const struct session *session, int64_t now)
+{
+    return session->flight.sql && !session->housekeeping &&
+           now - session->flight.since >= (int64_t)execution_ms(session->execution, SUSPECT_MS) * 1000 &&
+           !held_by_step(session);
+}
+
+/* Whether it was in a deadlock, and is now cancelled. */
+static bool question(struct monitor *monitor, struct session *session)
+{
+    uint32_t limit_ms = execution_ms(monitor->execution, LOOKOUT_MS);
+    pthread_mutex_lock(&session->lock);
+    bool askable =
+        is_suspect(session, g_get_monotonic_time()) && !g_hash_table_contains(monitor->silent_nodes, session->node);
+    struct db *lookout = askable ? lookout_on(&monitor->lookouts, session->node) : NULL;
+    uint64_t id = lookout ? db_session_id(session->db) : 0;
+    bool cancelled = lookout && monitor->execution->phrases->in_hidden_deadlock(lookout, id, limit_ms) &&
+                     db_cancel(lookout, id, limit_ms);
+    if (askable && !(lookout && db_alive(lookout)))
+        g_hash_table_add(monitor->silent_nodes, session->node);
+    pthread_mutex_unlock(&session->lock);
+    return cancelled;
+}
+
+/* Every worker soon queues behind such a deadlock, and only a time limit would end it. */
+static void break_hidden_deadlock(struct monitor *monitor)
+{
+    struct execution *execution = monitor->execution;
+    if (!execution->phrases->in_hidden_deadlock || execution->replaying || execution_halted(execution))
+        return;
+    g_autoptr(GPtrArray) suspects = g_ptr_array_new();
+    int64_t now = g_get_monotonic_time();
+    struct session *session;
+    for (size_t i = 0; (session = execution_session(execution, i)); i++) {
+        pthread_mutex_lock(&session->lock);
+        if (is_suspect(session, now))
+            g_ptr_array_add(suspects, session);
+        pthread_mutex_unlock(&session->lock);
+    }
+    for (int i = 0; suspects->len >= FEWEST_SUSPECTS && i < MOST_QUESTIONED; i++)
+        if (question(monitor, suspects->pdata[monitor->questioned++ % suspects->len]))
+            return;
+}
+
 static gboolean is_down(void *node, void *db, void *unused)
 {
     (void)db;
@@ -237,6 +288,7 @@ static void *run(void *argument)
             if (stats_due)
                 session_flush_log(session);
         }
+        break_hidden_deadlock(monitor);
         if (stats_due) {
             execution_record_stats(execution);
             next_stats = g_get_monotonic_time() + stats_period;

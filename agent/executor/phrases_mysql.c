@@ -26,6 +26,16 @@ static enum session_wait wait_of(struct db *db, uint64_t session_id, uint32_t li
     return waits_for_table || waits_for_row(db, session_id, limit_ms) ? WAITS_FOR_LOCK : WAITS_FOR_NOTHING;
 }
 
+/* Row locks and metadata locks have a deadlock detector each. A cycle through both has DDL that waits for a table,
+ * a statement that is queued behind the DDL, and one that waits for a row. */
+static bool in_hidden_deadlock(struct db *db, uint64_t session_id, uint32_t limit_ms)
+{
+    g_autofree char *sql = g_strdup_printf("SELECT count(*) > 1 AND max(id = %" PRIu64 ") = 0 FROM "
+                                           "information_schema.processlist WHERE state LIKE 'Waiting for table %%'",
+                                           session_id);
+    return g_strcmp0(db_first_cell(db_query(db, sql, limit_ms)), "1") == 0 && waits_for_row(db, session_id, limit_ms);
+}
+
 static const char *const open_for_reads[] = {"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ",
                                              "START TRANSACTION WITH CONSISTENT SNAPSHOT", NULL};
 /* DML sees the newest rows and not the snapshot. At this level queries do too, and what was read stays locked. */
@@ -63,7 +73,7 @@ static const char list_names[] = NAMES("table_name", "tables", "table_schema") /
         .flavor = FLAVOR__MYSQL, .greeting = "SET NAMES utf8mb4 COLLATE " collation, .open_for_reads = open_for_reads, \
         .open_for_writes = open_for_writes, .abandon_formats = abandon_formats,                                        \
         .rollback_prepared_format = "XA ROLLBACK %s", .list_prepared = "XA RECOVER", .list_names = list_names,         \
-        .wait_of = wait_of, .inspections = inspections,                                                                \
+        .wait_of = wait_of, .in_hidden_deadlock = in_hidden_deadlock, .inspections = inspections,                      \
     }
 
 const struct phrases mysql_phrases = PHRASES("utf8mb4_0900_bin");

@@ -15,7 +15,7 @@ static const struct named_mix {
     unsigned percent[GROUP_COUNT];
 } named_mixes[] = {
     {"default", 100, {100, 100, 100, 100, 100, 100, 100, 100, 100, 100}},
-    {"stress", 250, {100, 0, 140, 100, 70, 70, 0, 0, 100, 100}},
+    {"stress", 250, {130, 0, 120, 120, 65, 90, 0, 0, 100, 100}},
     {"reads",
      60,
      {[GROUP_READ] = 100, [GROUP_COMPARE] = 100, [GROUP_ISOLATION] = 100, [GROUP_TOGGLE] = 50, [GROUP_USER] = 100}},

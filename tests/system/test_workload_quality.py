@@ -160,3 +160,20 @@ def test_128_workers_share_the_tables(squall, install):
     run = squall.run("stress", "-i", install, *sweep)
     assert only_trial(run)["verdict"] in ("pass", "fail")
     assert len({row["worker"] for row in run.report()["stats"] if row["ok"]}) == 128
+
+
+def test_a_deadlock_that_mysql_cannot_see_does_not_wait_for_its_timeout(squall, mysql):
+    text = """
+shape: {tables: 1, rows: 5}
+config: {innodb_lock_wait_timeout: 8, lock_wait_timeout: 60}
+setup: CREATE TABLE a (n int); CREATE TABLE b (n int); INSERT INTO b VALUES (1)
+actions:
+  holds_table: BEGIN; SELECT * FROM a; DO SLEEP(0.5); UPDATE b SET n = 2; COMMIT
+  holds_row: BEGIN; UPDATE b SET n = 3; DO SLEEP(1); SELECT * FROM a; COMMIT
+  alters: DO SLEEP(0.5); ALTER TABLE a ADD COLUMN m int
+"""
+    names = ("holds_table", "holds_row", "alters")
+    workers = [{"count": 1, "node": "primary", "actions": "none", "weights": {name: 1}} for name in names]
+    run = squall.run(scenario(squall, text, "[workload: {actions: 1}]", workers), "-i", mysql, expect=(0, 3))
+    assert only_trial(run)["statements"]["total"] == 12
+    assert "1205" not in {code for row in run.report()["stats"] for code in row["errors"]}

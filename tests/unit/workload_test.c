@@ -4,6 +4,7 @@
 #include "agent/executor/journal.h"
 #include "agent/executor/owned.h"
 #include "agent/executor/transaction.h"
+#include "agent/executor/transcript.h"
 #include "agent/vars/pool.h"
 #include "agent/workload/workload.h"
 #include "common/message.h"
@@ -204,6 +205,28 @@ static void many_workers_keep_within_the_limit_of_indexes(void **state)
     assert_in_range(indexes, 1, 50);
 }
 
+static void a_hundredth_of_stress_is_ddl_or_maintenance(void **state)
+{
+    static const char *const words[] = {"ALTER", "ANALYZE",  "CHECK",   "CHECKPOINT", "CLUSTER",  "CREATE", "DROP",
+                                        "FLUSH", "OPTIMIZE", "REINDEX", "RENAME",     "TRUNCATE", "VACUUM", NULL};
+    for (size_t i = 0; i < G_N_ELEMENTS(servers); i++) {
+        const struct workload *workload = workload_of("workers: [{count: 4, actions: stress}]", &servers[i], 1, *state);
+        size_t statements = 0, ddl = 0;
+        for (uint32_t number = 1; number <= 30; number++) {
+            g_autoptr(Arena) arena = arena_new();
+            struct epoch *epoch = epoch_new(workload, number);
+            for (size_t j = 0; j < 2000; j++, arena_reset(arena)) {
+                struct script action = epoch_next_action(epoch, j % 4, arena);
+                statements += action.n_operations;
+                for (size_t k = 0; k < action.n_operations; k++)
+                    ddl += sql_begins_with(action.operations[k]->statement->sql, words);
+            }
+            epoch_free(epoch);
+        }
+        assert_true(100 * ddl > statements);
+    }
+}
+
 static void toggles_need_a_pool(void **state)
 {
     const char *workers = "workers: [{count: 1, actions: toggles}]\n";
@@ -254,6 +277,7 @@ int main(void)
         ARENA_TEST(a_case_holds_what_the_workers_sent),
         ARENA_TEST(what_a_statement_needs_was_made_before_it),
         ARENA_TEST(many_workers_keep_within_the_limit_of_indexes),
+        ARENA_TEST(a_hundredth_of_stress_is_ddl_or_maintenance),
         ARENA_TEST(toggles_need_a_pool),
         ARENA_TEST(placeholders_are_filled_and_other_braces_stay),
         ARENA_TEST(a_turn_in_order_takes_a_whole_transaction),
