@@ -46,7 +46,7 @@ sections:
       constraint_exclusion: {choices: [partition, on, off], flips: [on, off], weight: 5}
       recursive_worktable_factor: {choices: [0.001, 10, 1000], weight: 3}
       synchronize_seqscans: {bool: true, weight: 3}
-      effective_io_concurrency: {choices: [0, 1, 16, 200], weight: 5}
+      effective_io_concurrency: {choices: [0, 1, 16, 200, 1000], weight: 5}
       io_combine_limit: {choices: [8kB, 24kB, 128kB, 256kB], weight: 5}
       max_parallel_workers_per_gather: {choices: [0, 1, 2, 4]}
       max_parallel_workers: {choices: [0, 1, 4, 8], weight: 5}

@@ -149,8 +149,35 @@ static Operation *create_partition(struct plan *plan, const struct table *table,
     return plan_statement(plan, sql_feature(create, FEATURE_PARTITIONS));
 }
 
+/* The older way to divide a table. No key or foreign key would hold across parent and child, so the table has none. */
+static bool has_heir(const struct plan *plan, const struct table *table)
+{
+    return plan_has(plan, FEATURE_PARTITIONS) && !table->partitioning && !table->owned && !table->unlogged &&
+           !table->primary.n_columns && !table_column_with(table, ROLE_UNIQUE) &&
+           !table_column_with(table, ROLE_FOREIGN) && table->rows % 3;
+}
+
+static bool move_to_heir(struct plan *plan, const struct table *table)
+{
+    struct sql *columns = sql_list(plan, ", ");
+    for (const struct column *column = table->columns; column < table->columns + table->n_columns; column++)
+        if (!column->generation)
+            sql_append_optional(plan, columns, sql_word(plan, column->name))->object = column->object;
+    struct sql *move = SQL(plan,
+                           "WITH moved AS (DELETE FROM ONLY ~0 WHERE id % 3 = ~2 RETURNING ~1) "
+                           "INSERT INTO ~0_heir (~1) SELECT * FROM moved",
+                           table_name(plan, table), columns, sql_printf(plan, "%u", rng_below(plan->rng, 3)));
+    plan_statement(plan, sql_feature(move, FEATURE_PARTITIONS));
+    return true;
+}
+
 void postgres_create_partitions(struct plan *plan, const struct table *table)
 {
+    if (has_heir(plan, table)) {
+        struct sql *own = sql_optional(sql_word(plan, "own integer"));
+        struct sql *create = SQL(plan, "CREATE TABLE ~0_heir (~1) INHERITS (~0)", table_name(plan, table), own);
+        plan_statement(plan, sql_feature(create, FEATURE_PARTITIONS));
+    }
     for (size_t i = 0; i < table->n_partitions; i++) {
         const struct partition *partition = &table->partitions[i];
         plan_makes(plan, create_partition(plan, table, partition), partition->name);
@@ -198,7 +225,7 @@ static Operation *drop_partition(struct plan *plan, const struct table *table, c
 static bool repartition(struct plan *plan, const struct table *table)
 {
     if (!table->partitioning)
-        return false;
+        return has_heir(plan, table) && move_to_heir(plan, table);
     const struct partition *partition = &table->partitions[rng_below(plan->rng, table->n_partitions)];
     plan_need(plan, partition->name);
     struct sql *steps = SQL(plan, "ALTER TABLE ~0 DETACH PARTITION ~1; ALTER TABLE ~0 ATTACH PARTITION ~1 ~2",

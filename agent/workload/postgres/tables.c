@@ -20,6 +20,9 @@ static void prelude(struct plan *plan)
                  "CREATE OR REPLACE FUNCTION %s() RETURNS trigger LANGUAGE plpgsql AS "
                  "$$BEGIN IF TG_OP = 'DELETE' THEN RETURN OLD; END IF;%s RETURN NEW; END$$",
                  functions[i][0], functions[i][1]);
+    plan_sql(
+        plan,
+        "DO $$BEGIN IF to_regtype('whole_number') IS NULL THEN CREATE DOMAIN whole_number AS integer; END IF; END$$");
     postgres_create_extensions(plan);
 }
 
@@ -59,7 +62,11 @@ static Operation *create_trigger(struct plan *plan, const struct table *table, c
                                               "DELETE ON ~0 REFERENCING OLD TABLE AS was"};
     struct sql *target = table_name(plan, table), *firing;
     const char *function = "pass_row";
-    if (rng_percent(plan->rng, 20)) {
+    bool deferred = rng_percent(plan->rng, 8);
+    if (deferred) {
+        firing = SQL(plan, "AFTER ~0 ON ~1 INITIALLY DEFERRED FOR EACH ROW",
+                     sql_word(plan, RNG_PICK(plan->rng, events)), target);
+    } else if (rng_percent(plan->rng, 20)) {
         firing = SQL(plan, "AFTER ~0 FOR EACH STATEMENT", SQL(plan, RNG_PICK(plan->rng, transitions), target));
     } else {
         bool before = (!table->partitioning || postgres_since(plan, 13)) && rng_percent(plan->rng, 65);
@@ -72,8 +79,8 @@ static Operation *create_trigger(struct plan *plan, const struct table *table, c
         struct sql *when = sql_printf(plan, "%s %s", before ? "BEFORE" : "AFTER", event);
         firing = SQL(plan, "~0 ON ~1 FOR EACH ROW~2", when, target, condition);
     }
-    struct sql *create =
-        SQL(plan, "CREATE TRIGGER ~0 ~1 EXECUTE FUNCTION ~2()", sql_word(plan, name), firing, sql_word(plan, function));
+    struct sql *head = sql_printf(plan, "CREATE %sTRIGGER %s", deferred ? "CONSTRAINT " : "", name);
+    struct sql *create = SQL(plan, "~0 ~1 EXECUTE FUNCTION ~2()", head, firing, sql_word(plan, function));
     Operation *operation = plan_statement(plan, sql_feature(create, FEATURE_TRIGGERS));
     plan_makes(plan, operation, name);
     return operation;

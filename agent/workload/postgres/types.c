@@ -38,6 +38,8 @@ static const struct column_type column_types[] = {
     {"integer", TYPE_INT, FEATURE_NONE, 40, "(~0 % 1000000)", .edges = integers},
     {"smallint", TYPE_INT, FEATURE_NONE, 6, "(~0 % 10000)", .edges = smallints, .narrow = true},
     {"bigint", TYPE_INT, FEATURE_NONE, 10, .edges = bigints},
+    /* A domain, from the prelude. Its `reading` keeps it from generated columns, which may not all have one. */
+    {"whole_number", TYPE_INT, FEATURE_NONE, 3, "(~0 % 1000000)", integers, .reading = "~0"},
     {"boolean", TYPE_BOOL, FEATURE_BOOLEAN, .weight = 16},
     {"numeric", TYPE_NUMERIC, FEATURE_NUMERIC, 9, "round(~0 % 1000000, 3)", .edges = numerics},
     {"numeric(10, 2)", TYPE_NUMERIC, FEATURE_NUMERIC, 4, "(~0 % 1000000)", .edges = decimals},
