@@ -97,8 +97,10 @@ struct dialect {
     const char *const *set_operators;
     const char *const *cte_kinds;
     const char *const *row_locks;
-    const char *const *join_words; /* for an inner join */
-    const char *values_list;       /* rows, alias; its columns are n and m */
+    const char *const *explains;        /* before a query */
+    const char *const *whole_row_tests; /* conditions on a subquery's alias */
+    const char *const *join_words;      /* for an inner join */
+    const char *values_list;            /* rows, alias; its columns are n and m */
     const char *values_row, *values_joiner;
     const char *parameter;              /* with a number, for PREPARE */
     const char *const *generic_plans;   /* the name and value of a setting that plans without the arguments */

@@ -67,6 +67,7 @@
     X(SET_OPERATIONS, "set_operations", 75, "UNION, INTERSECT and EXCEPT")                                             \
     X(CTE, "cte", 50, "WITH, also recursive and writable")                                                             \
     X(LIMIT, "limit", 80, "ORDER BY, LIMIT and OFFSET")                                                                \
+    X(EXPLAIN, "explain", 70, "EXPLAIN")                                                                               \
     X(ROW_LOCKS, "row_locks", 70, "FOR UPDATE and FOR SHARE")                                                          \
     X(CURSORS, "cursors", 60, "cursors and HANDLER")                                                                   \
     X(PREPARED, "prepared", 70, "prepared statements")                                                                 \

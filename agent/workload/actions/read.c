@@ -37,8 +37,14 @@ bool select_by_key(struct plan *plan)
 
 bool select_query(struct plan *plan)
 {
-    struct query query = query_new(plan, EFFORT_LIGHT);
-    plan_statement(plan, select_draw(&query, NULL, (struct select_request){.outermost = true}).sql);
+    bool explained = plan->dialect->explains && plan_uses(plan, FEATURE_EXPLAIN, 12);
+    struct query query = query_new(plan, explained ? EFFORT_CHECK : EFFORT_LIGHT);
+    struct sql *select = select_draw(&query, NULL, (struct select_request){.outermost = true}).sql;
+    struct sql *explain =
+        explained
+            ? sql_feature(sql_optional(SQL(plan, "~0 ", word_draw(&query, plan->dialect->explains))), FEATURE_EXPLAIN)
+            : NULL;
+    plan_statement(plan, SQL(plan, "~0~1", explain, select));
     return true;
 }
 

@@ -71,6 +71,11 @@ static struct from draw_derived(struct query *query, struct scope *scope, bool l
     struct select select = select_draw(query, lateral ? scope : &blind, (struct select_request){.lateral = lateral});
     const char *alias = query_alias(query);
     add_outputs(query, scope, select.outputs, select.n_outputs, alias);
+    if (plan->dialect->whole_row_tests && plan_uses(plan, FEATURE_ROW_COMPARISONS, 15)) {
+        struct sql *test = SQL(plan, pick_word(plan->rng, plan->dialect->whole_row_tests), sql_word(plan, alias));
+        scope_add(query, scope,
+                  (struct value){TYPE_BOOL, .expression = sql_feature(test, FEATURE_ROW_COMPARISONS), .appeal = 2});
+    }
     struct sql *body = select.sql;
     if (!select.limited)
         body = sql_rewritable(SQL(plan, "~0", body), REWRITE_FENCE, plan->dialect->fence);
