@@ -148,12 +148,19 @@ bool inventory_confirm(struct inventory *inventory, const char *install)
     return stock && !stock->trouble && inventory->stamp == before;
 }
 
+/* With links resolved, so that turning one to the next build leaves running trials on theirs. NULL if it is gone. */
+static char *folder_entry(const struct inventory *inventory, const char *name)
+{
+    g_autofree char *path = g_build_filename(inventory->options.folder, name, NULL);
+    return realpath(path, NULL);
+}
+
 static void scan_folder(struct inventory *inventory)
 {
     g_autoptr(GDir) entries = g_dir_open(inventory->options.folder, 0, NULL);
     for (const char *name; entries && (name = g_dir_read_name(entries));) {
-        g_autofree char *path = g_build_filename(inventory->options.folder, name, NULL);
-        if (*name == '.' || find(inventory, name) || !install_exists(path))
+        g_autofree char *path = folder_entry(inventory, name);
+        if (!path || *name == '.' || find(inventory, name) || !install_exists(path))
             continue;
         struct arena *arena = arena_new();
         struct error err;
@@ -172,9 +179,8 @@ static void scan_folder(struct inventory *inventory)
 /* A link in the folder may have been turned to another build, or a build removed. */
 static bool has_left_folder(const struct inventory *inventory, const struct stock *stock)
 {
-    g_autofree char *path = g_build_filename(inventory->options.folder, stock->install.name, NULL);
-    g_autofree char *now = realpath(path, NULL), *known = realpath(stock->install.folder, NULL);
-    return !now || g_strcmp0(now, known) != 0;
+    g_autofree char *now = folder_entry(inventory, stock->install.name);
+    return g_strcmp0(now, stock->install.folder) != 0;
 }
 
 static void scan(struct inventory *inventory)

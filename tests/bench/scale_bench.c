@@ -109,6 +109,17 @@ static void make_messages(struct bench *bench)
     }
 }
 
+static Result *reroll(struct bench *bench)
+{
+    static char *const values[] = {"on", "off", "64kB", "1MB"};
+    for (int node = 0; node < NODES; node++) {
+        const NodeSettings *roll = bench->result->rolls[node];
+        for (size_t i = 0; i < roll->n_startup; i++)
+            roll->startup[i]->value = values[rng_below(&bench->rng, G_N_ELEMENTS(values))];
+    }
+    return bench->result;
+}
+
 static Batch *make_batch(struct bench *bench, struct simulated_lease *lease, int64_t now)
 {
     Batch *batch = MESSAGE_NEW(bench->turn, batch);
@@ -123,7 +134,7 @@ static Batch *make_batch(struct bench *bench, struct simulated_lease *lease, int
     lease->ended = now >= lease->end_us;
     for (int i = 0; lease->ended && i < CLOSING_EVENTS; i++)
         ARENA_PUSH(bench->turn, batch, records, bench->events[i]);
-    batch->result = lease->ended ? bench->result : NULL;
+    batch->result = lease->ended ? reroll(bench) : NULL;
     lease->sent += batch->n_records;
     return batch;
 }
@@ -436,7 +447,7 @@ static void measure(struct bench *bench, const char *dir)
 
 int main(int argc, char **argv)
 {
-    struct bench bench = {.settings = {.agents = 2000, .slots = 8, .events = 130, .trial_s = 40, .measure_s = 30},
+    struct bench bench = {.settings = {.agents = 2000, .slots = 8, .events = 290, .trial_s = 90, .measure_s = 30},
                           .arena = arena_new(),
                           .turn = arena_new(),
                           .rng = rng_stream(1, "scale"),
@@ -445,8 +456,8 @@ int main(int argc, char **argv)
     const GOptionEntry entries[] = {
         {"agents", 0, 0, G_OPTION_ARG_INT, &settings->agents, "Default: 2000", "N"},
         {"slots", 0, 0, G_OPTION_ARG_INT, &settings->slots, "On each agent. Default: 8", "N"},
-        {"events", 0, 0, G_OPTION_ARG_INT, &settings->events, "In each trial. Default: 130", "N"},
-        {"trial", 0, 0, G_OPTION_ARG_DOUBLE, &settings->trial_s, "A trial's length. Default: 40", "SECONDS"},
+        {"events", 0, 0, G_OPTION_ARG_INT, &settings->events, "In each trial. Default: 290", "N"},
+        {"trial", 0, 0, G_OPTION_ARG_DOUBLE, &settings->trial_s, "A trial's length. Default: 90", "SECONDS"},
         {"seconds", 0, 0, G_OPTION_ARG_DOUBLE, &settings->measure_s, "How long to measure. Default: 30", "SECONDS"},
         {"dir", 0, 0, G_OPTION_ARG_FILENAME, &settings->dir, "Where to put the output folder. Default: /var/tmp",
          "DIR"},

@@ -126,11 +126,10 @@ def network(sandbox: Sandbox) -> Iterator[Network]:
 def browser(tmp_path: Path, nothing_left: object) -> Iterator[webdriver.Chrome]:
     """Chromium. It resolves no name, so it reaches only files and loopback."""
     options = webdriver.ChromeOptions()
-    for switch in ("headless", "no-proxy-server", "disable-background-networking", f"user-data-dir={tmp_path}/browser"):
-        options.add_argument(f"--{switch}")
-    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
+    options.arguments.extend(["--headless", f"--user-data-dir={tmp_path}/browser", "--disable-background-networking"])
+    options.arguments.extend(["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"])
     if os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
+        options.arguments.append("--no-sandbox")
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     with webdriver.Chrome(service=Service("/usr/bin/chromedriver"), options=options) as driver:
         yield driver

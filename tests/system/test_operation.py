@@ -127,13 +127,44 @@ def test_a_higher_priority_goes_first_and_a_sweep_covers_its_installs(squall, fl
     assert [trial["id"] for trial in later] == [5, 6]
 
 
-def test_a_new_build_is_picked_up_and_told_apart(squall, fleet, postgres, public_dir):
+def test_a_new_build_is_picked_up_and_told_apart(squall, fleet, postgres, mariadb, public_dir):
     fleet.agent("a", "--installs", public_dir)
     waiting = fleet.start("submit", squall.write(QUICK), "--install", "nightly", "--wait")
     wait_for("the reason", lambda: 'no agent has an install named "nightly"' in waiting.stderr)
     (public_dir / "nightly").symlink_to(postgres.path)
     waiting.wait(expect=0)
-    assert fleet.report()["trials"][0]["build"] == agent_status(fleet, "a")["installs"][0]["build"]
+    first = fleet.report()["trials"][0]["build"]
+
+    (public_dir / ".next").symlink_to(mariadb.path)
+    (public_dir / ".next").rename(public_dir / "nightly")
+    wait_for("the next build", lambda: {each["build"] for each in agent_status(fleet, "a")["installs"]} - {first})
+    fleet("submit", squall.write(QUICK), "--install", "nightly", "--wait")
+    assert first != fleet.report()["trials"][0]["build"] == agent_status(fleet, "a")["installs"][0]["build"]
+
+
+def test_an_agent_takes_a_slot_for_each_core_that_it_may_use(squall, fleet, postgres):
+    link = ("--connect", fleet.url, "--key", fleet.grant("agent", "a"))
+    squall.start("agent", *link, "--dir", "a", "-i", postgres, prefix=("taskset", "-c", min(os.sched_getaffinity(0))))
+    wait_for_state(fleet, "a", "idle")
+    assert agent_status(fleet, "a")["slots"] == 1
+
+
+def test_a_watcher_that_stops_reading_holds_nobody_up_and_catches_up(squall, fleet, postgres):
+    fleet("submit", squall.write(QUICK), "--seeds", "1..3")
+    watcher = fleet.start("watch", 1)
+    wait_for("the watcher", lambda: "no agent is connected" in watcher.stderr)
+    watcher.signal(signal.SIGSTOP)
+    fleet.agent("a", "-i", postgres)
+    fleet("watch", 1)
+    watcher.signal(signal.SIGCONT)
+    watcher.wait(expect=0)
+    assert len(watcher.events("OUTCOME")) == 3
+
+
+def test_logs_past_the_quota_go_and_bundles_stay(squall, postgres):
+    run = squall.run(squall.write(FAILING), "-i", postgres, "--seeds", "1..2", "--quota", "0.1K", expect=1)
+    assert [path.name for path in run.out.glob("trials/*/*")] == ["events.log"] * 2
+    squall("replay", run.bundle(run.failures()[0]), "-i", postgres, expect=1)
 
 
 def test_an_agent_short_of_disk_takes_no_work(squall, fleet, postgres):
