@@ -56,11 +56,13 @@ static struct sql *add_key(struct query *query, const struct scope *inputs, stru
     /* The key is printed again wherever it is used, and must read the same. */
     bool parameters = query->parameters;
     query->parameters = false;
-    struct sql *key = dialect->groups_by_expressions && chance(query, 35) ? expression_over(query, &own, value)
-                                                                          : value_read(query, value);
+    bool computed = dialect->groups_by_expressions && chance(query, 35);
+    struct sql *key = computed ? expression_over(query, &own, value) : value_read(query, value);
     query->parameters = parameters;
     scope_add(query, groups,
-              (struct value){key->type, key->small, value->source, value->name, .expression = key, .appeal = 1});
+              (struct value){key->type, key->small, value->source, value->name,
+                             computed || !value_is_plain(value) ? NULL : value->column, .expression = key,
+                             .appeal = 1});
     if (dialect->refuses_loose_grouping)
         sql_append_optional(query->plan, keys, key);
     else

@@ -153,6 +153,18 @@ static struct sql *clause(struct query *query, const char *keyword, struct sql *
                      : NULL;
 }
 
+static struct sql *draw_having(struct query *query, const struct scope *groups)
+{
+    if (query->plan->dialect->groups_by_expressions)
+        return predicate_draw(query, groups, tends(query, KNOB_COMPOUND));
+    /* MySQL's HAVING does not reliably find an outer query's columns, nor a key that a subquery computed. */
+    struct scope found = {.id = groups->id};
+    for (size_t i = 0; i < groups->n_values; i++)
+        if (groups->values[i].column || !groups->values[i].name)
+            scope_add(query, &found, groups->values[i]);
+    return predicate_draw(query, &found, tends(query, KNOB_COMPOUND));
+}
+
 static void draw_groups(struct block *block)
 {
     struct query *query = block->query;
@@ -167,7 +179,7 @@ static void draw_groups(struct block *block)
     select->source = SQL(query->plan, "~0~1~2", select->source, where ? sql_optional(where) : NULL, grouping);
     select->clause = "HAVING";
     if (block->request.grouped || tends(query, KNOB_HAVING))
-        select->filter = predicate_draw(query, &block->scope, tends(query, KNOB_COMPOUND));
+        select->filter = draw_having(query, &block->scope);
 }
 
 static void draw_source(struct block *block)
