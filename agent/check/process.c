@@ -70,6 +70,15 @@ const char *death_outside_cause(const struct death *death)
     return NULL;
 }
 
+char *death_refused_setting(const struct death *death, struct arena *arena)
+{
+    if (!death->starting || !death->error || death->cause || death->notice || fatal_signal(death))
+        return NULL;
+    char *name =
+        text_capture(death->error, "(?:variable|option|parameter|setting value '.*' to) ['\"]-*([\\w.-]+)", arena);
+    return name ? g_strdelimit(name, "-", '_') : NULL;
+}
+
 /* The host's pattern may add the process id and more to the name. */
 static char *find_core(const struct death_scene *scene, int pid, struct arena *arena)
 {
@@ -116,8 +125,8 @@ Finding *death_finding(const struct death *death, const struct death_scene *scen
     if (signal && sigabbrev_np(signal))
         finding->code = arena_printf(arena, "SIG%s", sigabbrev_np(signal));
     /* A signature masks what is quoted, and a refused setting is a failure of its own. */
-    char *setting = text_capture(message, "(?:variable|option|parameter) ['\"]-*([\\w.-]+)", arena);
-    if (kind == FINDING_KIND__START_FAILURE && setting)
+    char *setting = death_refused_setting(death, arena);
+    if (setting)
         finding->code = setting;
     finding_add(arena, finding, "log",
                 announced ? log_around(death, scene->log, arena) : server_log_tail(scene->log, arena));

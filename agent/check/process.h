@@ -21,6 +21,8 @@ bool death_note(struct death *death, const struct log_line *line);
 void death_clear(struct death *death);
 /* Why the host, and not the server, is to blame for it; or NULL. */
 const char *death_outside_cause(const struct death *death);
+/* The name of the setting that kept it from starting, if it named one; or NULL. */
+char *death_refused_setting(const struct death *death, struct arena *arena);
 
 struct death_scene {
     const char *node;

@@ -133,6 +133,18 @@ static void configure(struct node *node)
         expand_all(node, settings_merge_typed(config, SETTINGS_OF(node->cluster->spec, pinned), arena), arena);
 }
 
+const char *node_setting_giver(const struct node *node, const char *name)
+{
+    const TrialSpec *spec = node->cluster->spec;
+    if (settings_get(SETTINGS_OF(spec, pinned), name))
+        return "--set";
+    bool given = settings_get(SETTINGS_OF(spec->scenario, config), name) ||
+                 settings_get(SETTINGS_OF(node->spec, config), name) ||
+                 settings_get(SETTINGS_OF(node->spec, setup_config), name) ||
+                 settings_get(node->cluster->demands.set, name);
+    return given ? "the scenario" : NULL;
+}
+
 bool node_configure_and_launch(struct node *node)
 {
     if (!node->roll_announced)

@@ -185,6 +185,8 @@ bool node_write_settings(const struct node *node, const char *path, const char *
 bool node_make_pool(struct node *node, struct error *err);
 /* Gives it the roll of the next run index. */
 void node_roll(struct node *node);
+/* Where the user gave this setting a value, in words; or NULL. */
+const char *node_setting_giver(const struct node *node, const char *name);
 /* Works out its configuration, and launches it. */
 bool node_configure_and_launch(struct node *node);
 /* For a node that has just started: sets what its config file cannot, and compares its settings with its config. */

@@ -92,9 +92,15 @@ static void signal_family(pid_t root, int signal)
 /* With the lock held. */
 static void note_crash(struct node *node)
 {
-    const char *outside = death_outside_cause(&node->life->death);
+    g_autoptr(Arena) arena = arena_new();
+    const struct death *death = &node->life->death;
+    const char *outside = death_outside_cause(death), *refused = death_refused_setting(death, arena);
+    const char *giver = refused ? node_setting_giver(node, refused) : NULL;
     if (outside)
         recorder_error(node->cluster->recorder, "%s %s", node_name(node), outside);
+    else if (giver)
+        recorder_error(node->cluster->recorder, "%s refuses %s of %s: %s", node_name(node), refused, giver,
+                       death->error);
     else
         node->state = NODE_CRASHED;
     recorder_halt(node->cluster->recorder);

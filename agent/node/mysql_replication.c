@@ -132,7 +132,8 @@ static bool find_applier_error(struct node *replica, struct progress *progress, 
         return status != NULL;
     const char *const *cells = status->rows[0].cells;
     bool applier = *cells[SQL_RUNNING] == 'N' && *cells[SQL_ERROR];
-    if (!applier && !(*cells[IO_RUNNING] == 'N' && *cells[IO_ERROR]))
+    bool source_is_away = replica->source && replica->source->state != NODE_RUNNING;
+    if (!applier && (source_is_away || *cells[IO_RUNNING] != 'N' || !*cells[IO_ERROR]))
         return true;
     progress->code = arena_strdup(arena, cells[applier ? SQL_ERRNO : IO_ERRNO]);
     progress->error = arena_strdup(arena, cells[applier ? SQL_ERROR : IO_ERROR]);

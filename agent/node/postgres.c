@@ -33,6 +33,7 @@ static const struct log_rule log_rules[] = {
     {LOG_FAULT, STAMP "XX00[12] (?:ERROR|WARNING):  (?<message>.*)"},
     {LOG_ERROR, STAMP "(?!57P0|08)\\w{5} FATAL:  (?<message>(?!could not connect to the primary|streaming replication "
                       "receiver).*)"},
+    {LOG_ERROR, STAMP "(?:22023|42704|42601) LOG:  (?<message>.*)"}, /* in a config file */
     {0, NULL},
 };
 

@@ -99,6 +99,12 @@ def test_a_server_that_cannot_start_is_a_start_failure(squall, postgres):
     assert failure["kind"] == "start-failure" and "could not access file" in failure["title"]
 
 
+def test_a_mistyped_value_is_an_error_and_no_failure(squall, postgres, mariadb):
+    for install, name in (postgres, "work_mem"), (mariadb, "sql_mode"), (mariadb, "sort_buffer_size"):
+        run = squall.run("basic", "-i", install, "--seed", 1, "--set", f"{name}=zzz", expect=3)
+        assert f"refuses {name} of --set" in run.events("OUTCOME")[0]["reason"] and not run.failures()
+
+
 def test_a_kill_from_outside_is_an_error_and_no_crash(squall, postgres):
     run = squall.start_run(squall.write("steps: [sleep: 10m]"), "-i", postgres, "--seed", 1)
     run.wait_for_event("STEP", name="sleep")
