@@ -85,6 +85,9 @@ static const char *const unions[] = {"UNION", "UNION ALL", NULL};
 static const char *const set_operators[] = {"UNION",         "UNION ALL", "UNION ALL",  "INTERSECT",
                                             "INTERSECT ALL", "EXCEPT",    "EXCEPT ALL", NULL};
 static const char *const join_words[] = {"JOIN", "JOIN", "JOIN", "INNER JOIN", "STRAIGHT_JOIN", NULL};
+static const char *const mysql_explains[] = {"EXPLAIN", "EXPLAIN FORMAT=TREE", "EXPLAIN FORMAT=JSON", "EXPLAIN ANALYZE",
+                                             NULL};
+static const char *const mariadb_explains[] = {"EXPLAIN EXTENDED", "EXPLAIN FORMAT=JSON", "ANALYZE FORMAT=JSON", NULL};
 static const char *const generated_kinds[] = {"STORED", "VIRTUAL", NULL};
 static const char *const mysql_row_locks[] = {
     "FOR UPDATE", "FOR SHARE", "FOR UPDATE SKIP LOCKED", "FOR SHARE SKIP LOCKED", "FOR UPDATE NOWAIT", NULL};
@@ -144,6 +147,7 @@ static void speak_mysql(struct dialect *dialect, uint32_t version)
         dialect->set_operators = unions;
     dialect->grouping_function = "GROUPING(~0)";
     dialect->row_locks = mysql_row_locks;
+    dialect->explains = mysql_explains;
     dialect->values_list = "(VALUES ~0) AS ~1 (n, m)";
     dialect->values_row = "ROW(~0, ~1)";
     dialect->values_joiner = ", ";
@@ -160,6 +164,7 @@ static void speak_mariadb(struct dialect *dialect)
     dialect->lacks[FEATURE_TABLESPACES] = true;
     dialect->lacks[FEATURE_EXPRESSION_INDEXES] = true;
     dialect->row_locks = mariadb_row_locks;
+    dialect->explains = mariadb_explains;
     dialect->values_list = "(~0) AS ~1";
     dialect->values_row = "SELECT ~0 AS n, ~1 AS m";
     dialect->values_joiner = " UNION ALL ";

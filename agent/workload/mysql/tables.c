@@ -221,9 +221,11 @@ static struct sql *restate_column(struct plan *plan, const struct table *table)
     return SQL(plan, "MODIFY COLUMN ~0~1", column_definition(plan, column), place);
 }
 
+/* SET DEFAULT refuses the literals of dates and times. */
 static bool has_default(const struct column *column)
 {
-    return column->default_value != NULL;
+    enum type type = column->type->type;
+    return column->default_value && type != TYPE_DATE && type != TYPE_TIMESTAMP && type != TYPE_TIME;
 }
 
 /* A foreign key would hold on to the old one. */
