@@ -86,12 +86,19 @@ def test_leaves_a_system_server_alone(squall, install, public_dir):
             return int(bystander.sql("SELECT CONNECTION_ID()"))
 
         before = connections()
-        run = squall.start_run("replica", "-i", install, "--seed", 1, "--duration", "2s", "--repeat", 1, "--workers", 1)
+        scenario = squall.write(
+            """
+            nodes: {primary: {}, replica: {replicates: primary}}
+            steps: [sql: CREATE TABLE t (id int PRIMARY KEY), check: all, restart: primary, sleep: 1h]
+            """
+        )
+        run = squall.start_run(scenario, "-i", install)
+        run.wait_for_event("STEP", name="sleep")
         for name in ("primary", "replica"):
             for listener in run.node(name).process.connections("tcp"):
                 assert listener.laddr.ip == "127.0.0.1" and listener.laddr.port not in (3306, 5432, int(port))
-        run.wait(expect=(0, 1))
-        assert_judged(run.report(), [1])
+        run.popen.terminate()
+        run.wait(expect=3)
         assert connections() == before + 1
 
 
