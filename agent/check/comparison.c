@@ -27,10 +27,10 @@ struct inquiry {
     struct settings pins;
     const char *result;
 
-    bool opened;  /* the opening has been sent */
-    bool spoiled; /* the snapshot was lost, so there is no verdict */
-    bool over;    /* nothing more is to be asked */
-    bool valid;   /* the first side ran, so its text is a valid statement */
+    bool opened;   /* the opening has been sent */
+    bool spoiled;  /* the snapshot was lost, so there is no verdict */
+    bool over;     /* nothing more is to be asked */
+    bool valid;    /* the first side ran, so its text is a valid statement */
     bool drafting; /* the statements are shrunk ones, which may be invalid */
 };
 
@@ -62,7 +62,9 @@ static void judge_error(struct inquiry *inquiry, const Side *side, struct settin
         return;
     const Statement *statement =
         sent->blamed == layout.query ? side->query : side->before[sent->blamed - layout.before];
-    bool proven_valid = inquiry->valid && strcmp(statement->sql, inquiry->comparison->sides[0]->query->sql) == 0;
+    /* These differ from the first side only in what steers the plan. */
+    static const char *const same_question[] = {"settings", "fence", "hints", NULL};
+    bool proven_valid = inquiry->valid && statement == side->query && g_strv_contains(same_question, side->check);
     session_judge_error(inquiry->session, &(struct blame){inquiry->operation, statement, settings, proven_valid}, sent);
 }
 
@@ -210,8 +212,10 @@ static bool pair_differs(const Comparison *pair, void *data)
     struct inquiry *inquiry = data;
     struct query_answer expected;
     query_answer_init(&expected, pair->ordered);
-    bool answered = !inquiry->spoiled && ask(inquiry, pair->sides[0], SETTINGS_OF(pair->sides[0], settings), 0, &expected);
-    bool different = answered && differs(inquiry, pair->sides[1], SETTINGS_OF(pair->sides[1], settings), 0, &expected, &answered);
+    bool answered =
+        !inquiry->spoiled && ask(inquiry, pair->sides[0], SETTINGS_OF(pair->sides[0], settings), 0, &expected);
+    bool different =
+        answered && differs(inquiry, pair->sides[1], SETTINGS_OF(pair->sides[1], settings), 0, &expected, &answered);
     query_answer_clear(&expected);
     return different;
 }
@@ -227,13 +231,15 @@ static Finding *narrow(struct inquiry *inquiry, const Side *suspect, struct sett
     pair.n_sides = 2;
     inquiry->drafting = true;
     const Comparison *whole = inquiry->comparison;
-    const Comparison *smallest = narrow_pair(&pair, pair_differs, inquiry, execution_ms(inquiry->session->execution, NARROWING_MS), inquiry->arena);
+    const Comparison *smallest = narrow_pair(&pair, pair_differs, inquiry,
+                                             execution_ms(inquiry->session->execution, NARROWING_MS), inquiry->arena);
     struct query_answer expected;
     query_answer_init(&expected, pair.ordered);
     inquiry->comparison = smallest ? smallest : whole;
-    Finding *finding = smallest && ask(inquiry, smallest->sides[0], SETTINGS_OF(smallest->sides[0], settings), 0, &expected)
-                           ? confirm(inquiry, smallest->sides[1], &expected)
-                           : NULL;
+    Finding *finding =
+        smallest && ask(inquiry, smallest->sides[0], SETTINGS_OF(smallest->sides[0], settings), 0, &expected)
+            ? confirm(inquiry, smallest->sides[1], &expected)
+            : NULL;
     inquiry->comparison = whole;
     query_answer_clear(&expected);
     return finding;
@@ -246,7 +252,8 @@ static Finding *narrow_if_affordable(struct inquiry *inquiry, const Side *suspec
     if (execution->replaying || paid_at - began > (int64_t)execution_ms(execution, NARROWING_CREDIT_MS) * 1000)
         return finding;
     Finding *narrowed = narrow(inquiry, suspect, SETTINGS_OF(finding, culprits));
-    execution->narrowing_paid_at = MAX(execution->narrowing_paid_at, began) + NARROWING_SHARE * (g_get_monotonic_time() - began);
+    execution->narrowing_paid_at =
+        MAX(execution->narrowing_paid_at, began) + NARROWING_SHARE * (g_get_monotonic_time() - began);
     if (!narrowed)
         return finding;
     narrowed->narrowed = true;

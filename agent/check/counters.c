@@ -60,8 +60,6 @@ static Finding *blame(struct watch_session *session, const struct deed *deed, Fi
     finding->sequence = deed->started;
     finding->features = increment->features;
     finding->n_features = increment->n_features;
-    if (increment->n_features)
-        finding->code = increment->features[0];
     return finding;
 }
 
@@ -164,10 +162,7 @@ static void report(struct visit *visit, const char *name, struct counter_table *
 {
     struct arena *arena = visit->arena;
     Finding *finding = finding_new(arena, FINDING_KIND__LOST_WRITE, "ledger", node_name(visit->node),
-                                   reading->verdict == COUNTER_ABOVE
-                                       ? "a counter in \"%s\" is above all increments that may have committed"
-                                       : "a counter in \"%s\" is below its acknowledged increments",
-                                   name);
+                                   "a counter in \"%s\" is not the sum of its committed increments", name);
     finding->features = table->features;
     finding->n_features = g_strv_length(table->features);
     if (excuse) {

@@ -84,7 +84,7 @@ struct blame {
     const Operation *operation;
     const Statement *statement;
     struct settings settings; /* in force for this statement alone */
-    bool proven_valid;        /* it has just run under other settings */
+    bool proven_valid;        /* it has just run with another plan */
 };
 
 /* Reports the error if it is a finding, a fault of the host or an invalid statement. */

@@ -168,8 +168,8 @@ void session_judge_error(struct session *session, const struct blame *blame, con
         (class < ERROR_INTERNAL && pool_error_cause(pool, answer->code)))
         return;
 
-    bool settings_broke_it = class == ERROR_INVALID && blame->proven_valid && blame->settings.n_items;
-    if (class >= ERROR_UNEXPECTED || settings_broke_it) {
+    bool plan_broke_it = class == ERROR_INVALID && blame->proven_valid;
+    if (class >= ERROR_UNEXPECTED || plan_broke_it) {
         g_autoptr(Arena) arena = arena_new();
         Finding *finding = error_finding(sent->rule, answer, blame->statement, node_name(session->node), arena);
         finding->sequence = blame->operation->started;

@@ -138,9 +138,9 @@ def test_rows_and_counters_changed_behind_the_ledgers_back(both_ways, install):
         "lost-write: table _ lacks rows",
         "lost-write: table _ has rows that were deleted or never committed",
         "corruption: table _ has other columns",
-        "lost-write: a counter in _ is below",
-        "lost-write: a counter in _ is above",
+        "lost-write: a counter in _ is not the sum",
     )
+    assert [each["count"] for each in trial.failures if "counter" in each["title"]] == [2]
     assert "77777|" in trial.text
 
 

@@ -173,13 +173,13 @@ static void recreate(struct plan *plan, struct ledger_table *table)
     bool at_once = ddl_in_transaction(plan, 70);
     if (at_once)
         begin_claiming(plan, SESSION_ISOLATION);
-    if (rng_percent(plan->rng, 60) || !plan_has(plan, FEATURE_TRUNCATE)) {
-        drop_watched(plan, table->name);
-        create(plan, table);
-        ledger_fill(plan, table);
-    }
-    if (plan_uses(plan, FEATURE_TRUNCATE, 60)) {
-        ledger_truncate(plan, table);
+    for (int64_t i = at_once ? rng_between(plan->rng, 1, 3) : 1; i > 0; i--) {
+        if (plan_uses(plan, FEATURE_TRUNCATE, 65)) {
+            ledger_truncate(plan, table);
+        } else {
+            drop_watched(plan, table->name);
+            create(plan, table);
+        }
         ledger_fill(plan, table);
     }
     if (at_once)
@@ -221,7 +221,7 @@ static const struct action_kind actions[] = {
     {"ledger_alter", GROUP_LEDGER, 14, false, alter_action},
     {"ledger_index", GROUP_LEDGER, 3, false, index_action},
     {"ledger_maintain", GROUP_LEDGER, 6, false, maintain_action},
-    {"ledger_recreate", GROUP_LEDGER, 2, false, recreate_action},
+    {"ledger_recreate", GROUP_LEDGER, 4, false, recreate_action},
 };
 
 const struct module ledger_module = {
