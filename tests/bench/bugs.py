@@ -85,7 +85,7 @@ class Hunt:
         # A race must have about ten chances to show before a release counts as clean.
         replay = failure["replay"] or {"runs": 1, "shown": 0}
         times = 3 if replay["shown"] == replay["runs"] else min(10 * replay["runs"] // max(replay["shown"], 1), 30)
-        installs: list[Argument] = [word for install in (self.old, *self.later) for word in ("-i", install.path)]
+        installs = [word for install in (self.old, *self.later) for word in ("-i", str(install))]
         said = self.squall("bisect", bundle, *installs, "--times", times, expect=(0, 3), timeout=DAY_S).stdout
         fixes = re.findall(r"^The failure is fixed in (\S+)", said, re.MULTILINE)
         if "The failure is already in" not in said:

@@ -112,6 +112,9 @@ static const char *const set_operators[] = {"UNION ALL", "UNION ALL",     "UNION
 static const char *const cte_kinds[] = {"", "MATERIALIZED", "NOT MATERIALIZED", NULL};
 static const char *const row_locks[] = {"FOR UPDATE",    "FOR NO KEY UPDATE",      "FOR SHARE",
                                         "FOR KEY SHARE", "FOR UPDATE SKIP LOCKED", NULL};
+static const char *const explains[] = {"EXPLAIN (VERBOSE)", "EXPLAIN (VERBOSE)",
+                                       "EXPLAIN (ANALYZE, VERBOSE, BUFFERS, FORMAT JSON)", NULL};
+static const char *const whole_row_tests[] = {"(~0 IS NULL)", "(~0 IS NOT NULL)", "(~0 IS DISTINCT FROM NULL)", NULL};
 static const char *const join_words[] = {"JOIN", NULL};
 static const char *const generic_plans[] = {"plan_cache_mode", "force_generic_plan", NULL};
 static const char *const stored_only[] = {"STORED", NULL};
@@ -138,6 +141,8 @@ struct dialect postgres_dialect(const ServerInfo *server)
         .cte_kinds = cte_kinds,
         .row_locks = row_locks,
         .join_words = join_words,
+        .explains = explains,
+        .whole_row_tests = whole_row_tests,
         .values_list = "(VALUES ~0) AS ~1 (n, m)",
         .values_row = "(~0, ~1)",
         .values_joiner = ", ",

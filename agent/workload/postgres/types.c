@@ -38,8 +38,6 @@ static const struct column_type column_types[] = {
     {"integer", TYPE_INT, FEATURE_NONE, 40, "(~0 % 1000000)", .edges = integers},
     {"smallint", TYPE_INT, FEATURE_NONE, 6, "(~0 % 10000)", .edges = smallints, .narrow = true},
     {"bigint", TYPE_INT, FEATURE_NONE, 10, .edges = bigints},
-    /* A domain, from the prelude. Its `reading` keeps it from generated columns, which may not all have one. */
-    {"whole_number", TYPE_INT, FEATURE_NONE, 3, "(~0 % 1000000)", integers, .reading = "~0"},
     {"boolean", TYPE_BOOL, FEATURE_BOOLEAN, .weight = 16},
     {"numeric", TYPE_NUMERIC, FEATURE_NUMERIC, 9, "round(~0 % 1000000, 3)", .edges = numerics},
     {"numeric(10, 2)", TYPE_NUMERIC, FEATURE_NUMERIC, 4, "(~0 % 1000000)", .edges = decimals},
@@ -60,6 +58,8 @@ static const struct column_type column_types[] = {
     {"time", TYPE_TIME, FEATURE_TEMPORAL, 2, .edges = times},
     {"jsonb", TYPE_JSON, FEATURE_JSON, 10, .edges = documents},
     {"int[]", TYPE_ARRAY, FEATURE_ARRAYS, 12, "((~0)[1:4])", .edges = arrays},
+    /* A domain, from the prelude. It comes last, since a virtual column may not read one. */
+    {"whole_number", TYPE_INT, FEATURE_NONE, 3, "(~0 % 1000000)", .edges = integers},
 };
 
 static const struct type_syntax syntaxes[TYPE_COUNT] = {
@@ -79,7 +79,7 @@ static const struct type_syntax syntaxes[TYPE_COUNT] = {
 void postgres_add_types(struct dialect *dialect)
 {
     dialect->column_types = column_types;
-    dialect->n_column_types = G_N_ELEMENTS(column_types);
+    dialect->n_column_types = G_N_ELEMENTS(column_types) - (dialect->generated_kinds[1] != NULL);
     for (size_t i = 0; i < TYPE_COUNT; i++)
         dialect->types[i] = syntaxes[i];
 }
