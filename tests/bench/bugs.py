@@ -65,7 +65,9 @@ def installed(folder: Path, flavor: str, version: str) -> Install:
 
 
 def stock_client_shows(install: Install, failure: Json) -> bool:
-    if failure["kind"] not in ("crash", "internal-error") or not (failure["reduction"] or {}).get("stock_client"):
+    """An error that is merely unexpected proves nothing: the statement may be at fault."""
+    plain_fault = failure["kind"] == "crash" or (failure["kind"], failure["check"]) == ("internal-error", "errors")
+    if not plain_fault or not (failure["reduction"] or {}).get("stock_client"):
         return False
     with fresh_server(install) as server:
         errors = server.script(failure["repro"]).stderr
@@ -102,8 +104,8 @@ class Hunt:
         report = run.report()
         ended_at, spent = {}, 0.0
         for trial in sorted(report["trials"], key=lambda trial: int(trial["id"])):
-            if spent < self.core_seconds:
-                spent += trial["wall_s"]
+            spent += trial["wall_s"]
+            if spent <= self.core_seconds:
                 ended_at[trial["seed"]] = spent
         verdicts = []
         for failure in report["failures"]:
