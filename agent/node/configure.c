@@ -160,8 +160,8 @@ bool node_check_settings(struct node *node)
 {
     struct recorder *recorder = node->cluster->recorder;
     struct error err;
-    /* A session with no pins, which would hide what the server gives a new one. */
-    g_autoptr(Db) db = db_connect(&node->address, (uint32_t)cluster_seconds(node->cluster, 30) * 1000 + 1, &err);
+    /* Pins would hide what the server gives a new session. */
+    g_autoptr(Db) db = node_connect_unpinned(node, &err);
     if (!db)
         return !node_await_crash(node) && node_fail(node, &err);
     g_autoptr(Arena) arena = arena_new();

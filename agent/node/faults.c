@@ -87,7 +87,8 @@ static bool kill_process(struct node *node, int signal, const char *kind)
     if (!is_polite(signal) && !cluster_settle(node->cluster, node))
         return false;
     pid_t pid = pick_process(node, kind);
-    if (!pid)
+    /* One that is ending by itself would cause no restart to wait for. */
+    if (!pid || (!is_polite(signal) && !node_freeze_process(node, pid)))
         return !recorder_halted(node->cluster->recorder) && cluster_settle(node->cluster, NULL);
     if (is_polite(signal)) {
         node->disturbances++;
@@ -102,6 +103,7 @@ static bool kill_process(struct node *node, int signal, const char *kind)
     pthread_mutex_unlock(&node->lock);
     set_victim(node, pid);
     kill(pid, signal);
+    kill(pid, SIGCONT);
     return await_own_restart(node, restarts, readies);
 }
 

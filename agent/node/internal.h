@@ -116,6 +116,7 @@ struct node *node_new(struct cluster *cluster, const NodeSpec *spec, const struc
 void node_free(struct node *node);
 /* Halts the trial with an `error`. */
 bool node_fail(struct node *node, const struct error *err);
+struct db *node_connect_unpinned(struct node *node, struct error *err);
 /* Housekeeping SQL. `node_ask` gives the first cell, or "" if that is NULL or missing. */
 const struct db_result *node_sql(struct node *node, const char *format, ...) G_GNUC_PRINTF(2, 3);
 char *node_ask(struct node *node, struct arena *arena, const char *format, ...) G_GNUC_PRINTF(3, 4);
@@ -163,6 +164,8 @@ void node_kill(struct node *node, int signal);
 /* Returns once every process has stopped, or runs again. */
 void node_freeze(struct node *node);
 void node_thaw(struct node *node);
+/* Stops one of its processes. False if that has ended first. */
+bool node_freeze_process(struct node *node, pid_t pid);
 /* Gives its threads a moment to finish what they are doing. */
 void node_await_lull(struct node *node);
 /* Reports all that the log has shown so far, and a crash. */

@@ -456,6 +456,14 @@ void node_freeze(struct node *node)
         continue;
 }
 
+bool node_freeze_process(struct node *node, pid_t pid)
+{
+    kill(pid, SIGSTOP);
+    while (!all_threads_in(pid, "TtZX") && cluster_sleep(node->cluster, 1))
+        continue;
+    return all_threads_in(pid, "Tt") && kill(pid, 0) == 0;
+}
+
 void node_await_lull(struct node *node)
 {
     for (int waited_ms = 0; waited_ms < LULL_LIMIT_MS && !all_threads_in(node->life->pid, "S"); waited_ms++)

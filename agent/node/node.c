@@ -8,7 +8,7 @@
 #include "common/files.h"
 #include "common/message.h"
 
-enum { CONNECT_LIMIT_S = 30, SQL_LIMIT_S = 90, SQL_ATTEMPTS = 5, STACKS_LIMIT = 48 * 1024 };
+enum { CONNECT_LIMIT_S = 30, SQL_LIMIT_S = 90, SQL_ATTEMPTS = 5, RETRY_MS = 5, STACKS_LIMIT = 48 * 1024 };
 
 struct node *node_new(struct cluster *cluster, const NodeSpec *spec, const struct install *install,
                       const char *log_folder, struct error *err)
@@ -165,9 +165,21 @@ static uint32_t limit_ms(const struct node *node, double seconds)
     return (uint32_t)(1000 * cluster_seconds(node->cluster, seconds));
 }
 
+/* A standby that is replaying may end any session, also one that is just beginning. */
+struct db *node_connect_unpinned(struct node *node, struct error *err)
+{
+    gint64 deadline = g_get_monotonic_time() + 1000L * limit_ms(node, CONNECT_LIMIT_S);
+    struct db *db = NULL;
+    while (!(db = db_connect(&node->address, limit_ms(node, CONNECT_LIMIT_S), err)) &&
+           strstr(err->message, "conflict with recovery") && g_get_monotonic_time() < deadline &&
+           cluster_sleep(node->cluster, RETRY_MS))
+        continue;
+    return db;
+}
+
 struct db *node_connect(struct node *node, struct error *err)
 {
-    g_autoptr(Db) db = db_connect(&node->address, limit_ms(node, CONNECT_LIMIT_S), err);
+    g_autoptr(Db) db = node_connect_unpinned(node, err);
     if (!db || !node->pool)
         return g_steal_pointer(&db);
     g_autoptr(Arena) arena = arena_new();
@@ -229,19 +241,25 @@ static const struct db_result *send_sql(struct node *node, const char *sql)
     struct recorder *recorder = node->cluster->recorder;
     struct error err = {0};
     gint64 deadline = g_get_monotonic_time() + 1000L * limit_ms(node, SQL_LIMIT_S);
-    for (int attempt = 0; attempt < SQL_ATTEMPTS && !recorder_halted(recorder); attempt++) {
+    for (int losses = 0; losses < SQL_ATTEMPTS && !recorder_halted(recorder);) {
         if (g_get_monotonic_time() >= deadline) {
             node_report_hang(node, FINDING_KIND__HANG, "housekeeping", "answer Squall's own statement");
             return NULL;
         }
-        if (!open_admin(node, &err))
+        if (!open_admin(node, &err)) {
+            losses++;
             continue;
+        }
         const struct db_result *result = db_query(node->admin, sql, limit_ms(node, SQL_LIMIT_S));
         if (result->status == DB_OK)
             return result;
         error_set(&err, "%s (%s)", result->message, result->code);
-        if (result->status == DB_REFUSED && !is_transient(result->code))
+        if (is_transient(result->code))
+            cluster_sleep(node->cluster, RETRY_MS);
+        else if (result->status == DB_REFUSED)
             break;
+        else
+            losses++;
         node_hang_up(node);
     }
     if (!node->admin)

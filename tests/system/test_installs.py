@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from planted import pg_config
 from trials import plainly, write_script
 
 
@@ -25,9 +26,38 @@ def test_a_trial_passes_under_valgrind(squall, postgres):
     squall.run("basic", "-i", postgres, *options, expect=0, timeout=1200)
 
 
+def overrun_failure(squall, postgres, folder, flags, *options):
+    """The one failure of a trial that reads within a block, and then past it."""
+    library, source = folder / "overrun.so", Path(__file__).with_name("overrun.c")
+    headers = pg_config(postgres, "--includedir-server")
+    subprocess.run(["cc", "-g", "-shared", "-fPIC", *flags, "-I", headers, "-o", library, source], check=True)
+    scenario = f"""
+        setup: CREATE FUNCTION overrun(int) RETURNS int LANGUAGE c AS '{library}'
+        steps: [sql: SELECT overrun(3), sql: SELECT overrun(4)]
+        """
+    (failure,) = squall.run(squall.write(scenario), "-i", postgres, "--seed", 1, *options, expect=1).failures()
+    assert failure["count"] == 1
+    return failure
+
+
+@pytest.mark.soak
+def test_a_sanitizer_report_is_a_crash(squall, release, public_dir):
+    postgres = release("postgres-18")  # Debian's build deadlocks with the runtime preloaded
+    runtime = subprocess.check_output(["cc", "-print-file-name=libasan.so"], text=True).strip()
+    preload = ("--wrapper-cmd", f"env LD_PRELOAD={runtime}")
+    failure = overrun_failure(squall, postgres, public_dir, ["-fsanitize=address"], *preload)
+    assert failure["kind"] == "crash" and "heap-buffer-overflow" in failure["title"] and "overrun" in failure["title"]
+
+
+@pytest.mark.soak
+def test_a_valgrind_report_is_a_finding(squall, postgres, public_dir):
+    failure = overrun_failure(squall, postgres, public_dir, [], "--wrapper", "valgrind")
+    assert failure["kind"] == "server-log" and "Invalid read" in failure["title"] and "overrun" in failure["title"]
+
+
 def test_a_rebuild_in_place_gets_a_new_template(squall, postgres, public_dir):
     # PostgreSQL finds its share/ folder relative to its programs.
-    share = Path(subprocess.check_output([postgres.tool("pg_config"), "--sharedir"], text=True).strip())
+    share = pg_config(postgres, "--sharedir")
     build, own_share = (public_dir / folder.relative_to("/") for folder in (postgres.path, share))
     shutil.copytree(postgres.path, build, ignore=shutil.ignore_patterns("bitcode", "pgxs"))
     shutil.copytree(share, own_share, ignore=shutil.ignore_patterns("man"), dirs_exist_ok=True)

@@ -1,5 +1,7 @@
 """Damage to logs, backups and subscribers is reported as what it is."""
 
+import pytest
+
 from trials import write_script
 
 PLANTED = "setup: [CREATE TABLE planted (id int PRIMARY KEY), INSERT INTO planted VALUES (1)]"
@@ -89,3 +91,21 @@ def test_a_damaged_backup(squall, postgres, mariadb, public_dir):
     for install, cause in (postgres, "checksum mismatch"), (mariadb, "cannot read the tables"):
         failure = only_failure(squall, scenario, install, "--program", f"damage={damage}")
         assert (failure["kind"], failure["count"]) == ("corruption", 1) and cause in failure["title"]
+
+
+def test_a_server_that_cannot_recover(squall, postgres, public_dir):
+    lose = write_script(public_dir / "lose", 'rm "$1"/pg_wal/0*')
+    scenario = 'steps: [kill, exec: {program: lose, args: "{data_dir}"}, start]'
+    failure = only_failure(squall, scenario, postgres, "--program", f"lose={lose}")
+    assert failure["kind"] == "crash" and "could not locate a valid checkpoint record" in failure["title"]
+
+
+@pytest.mark.soak
+def test_a_server_that_will_not_shut_down(squall, postgres, public_dir):
+    stall = write_script(
+        public_dir / "stall",
+        f"""kill -STOP $({postgres}/bin/psql -XAtc "SELECT pid FROM pg_stat_activity WHERE backend_type = 'walwriter'")""",
+    )
+    options = ("--program", f"stall={stall}", "--time-scale", 0.2)
+    failure = only_failure(squall, "steps: [exec: stall]", postgres, *options)
+    assert failure["kind"] == "hang" and "did not shut down" in failure["title"]

@@ -1,5 +1,7 @@
 """Steps and node keys that no built-in scenario uses."""
 
+import subprocess
+
 from trials import assert_ran_cleanly
 
 
@@ -111,3 +113,14 @@ def test_a_kill_from_outside_is_an_error_and_no_crash(squall, postgres):
     run.node().process.kill()
     run.wait(expect=3)
     assert "killed from outside" in run.events("OUTCOME")[0]["reason"] and not run.failures()
+
+
+def test_a_mysql_source_lets_nobody_in_over_tcp_without_a_password(squall, mariadb):
+    scenario = squall.write("nodes: {primary: {}, replica: {replicates: primary}}\nsteps: [sleep: 10m]")
+    run = squall.start_run(scenario, "-i", mariadb, "--seed", 1)
+    run.wait_for_event("STEP", name="sleep")
+    (address,) = [each.laddr for each in run.node().process.connections("tcp") if each.status == "LISTEN"]
+    assert address.ip == "127.0.0.1"
+    for user in "root", "replicator":
+        client = [mariadb.tool("mariadb"), "--no-defaults", "-h", address.ip, f"-P{address.port}", "-u", user, "-e", "DO 1"]
+        assert "Access denied" in subprocess.run(client, capture_output=True, text=True).stderr

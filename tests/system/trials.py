@@ -14,7 +14,7 @@ PLAIN_FEATURES = ("text", "indexes", "savepoints", "ledger", "counters", "lists"
 
 
 def plainly(squall: Squall) -> tuple[str, str]:
-    """Options that leave out the features in which servers have crashes and lost writes of their own."""
+    """Options that leave out the features in which servers crash, lose writes or diverge by their own bugs."""
     features = [line.split()[0] for line in squall("features").stdout.splitlines()[1:]]
     return "--without", ",".join(feature for feature in features if feature not in PLAIN_FEATURES)
 
