@@ -100,6 +100,7 @@ struct dialect {
     const char *const *explains;        /* before a query */
     const char *const *whole_row_tests; /* conditions on a subquery's alias */
     const char *const *join_words;      /* for an inner join */
+    const char *ordered_join;           /* one that reads its left side first */
     const char *values_list;            /* rows, alias; its columns are n and m */
     const char *values_row, *values_joiner;
     const char *parameter;              /* with a number, for PREPARE */

@@ -49,6 +49,7 @@
     X(TABLE_REWRITES, "table_rewrites", 70, "VACUUM FULL, CLUSTER, OPTIMIZE and ALTERs that copy the table")           \
     X(TRUNCATE, "truncate", 60, "TRUNCATE")                                                                            \
     X(JOINS, "joins", 97, "joins")                                                                                     \
+    X(JOIN_ORDER, "join_order", 40, "joins in a forced order")                                                         \
     X(OUTER_JOINS, "outer_joins", 85, "LEFT and RIGHT joins")                                                          \
     X(FULL_JOINS, "full_joins", 65, "FULL joins")                                                                      \
     X(DERIVED_TABLES, "derived_tables", 85, "subqueries in FROM")                                                      \

@@ -165,6 +165,8 @@ static struct sql *join_clause(struct query *query, const struct scope *scope, e
     struct sql *word = NULL;
     if (condition)
         word = sql_feature(sql_word(plan, "FULL JOIN"), FEATURE_FULL_JOINS);
+    else if (kind == JOIN_INNER && plan->dialect->ordered_join && plan_uses(plan, FEATURE_JOIN_ORDER, 25))
+        word = sql_feature(sql_word(plan, plan->dialect->ordered_join), FEATURE_JOIN_ORDER);
     else if (kind == JOIN_INNER)
         word = word_draw(query, plan->dialect->join_words);
     else
