@@ -1,5 +1,6 @@
 #include "agent/executor/epochs.h"
 
+#include <malloc.h>
 #include <string.h>
 
 #include "agent/check/schema.h"
@@ -237,6 +238,7 @@ static void begin_epoch(struct epochs *epochs)
     arena_reset(epochs->arena);
     if (epochs->epoch)
         epoch_free(epochs->epoch);
+    malloc_trim(0); /* else each thread's heap keeps the most that it ever held */
     epochs->epoch = epoch_new(&execution->workload, epochs->number);
     for (size_t i = 0; i < epochs->n_places; i++)
         epochs->places[i].reached = false;

@@ -5,7 +5,7 @@
 #include "agent/vars/setting.h"
 #include "common/message.h"
 
-enum { SMALLEST_RING = 1024 };
+enum { SMALLEST_RING = 512 };
 
 struct toggle_in_force {
     Mechanism mechanism;

@@ -20,7 +20,6 @@ from peers import Load, Peer, Throughput, pgbench, sysbench
 from servers import Install, debian_installs
 
 WORKERS = 4
-SERVER_WIDE_TOGGLES = ("set_global_variable", "reload_global_variable")
 
 
 @dataclass(frozen=True)
@@ -59,6 +58,11 @@ def succeeded(trial: Json, *actions: str) -> int:
     return sum(trial["actions"].get(action, {}).get("ok", 0) for action in actions)
 
 
+def server_wide_toggles(trial: Json) -> int:
+    """A reload takes two statements."""
+    return succeeded(trial, "set_global_variable") + succeeded(trial, "reload_global_variable") // 2
+
+
 def overhead(bench: Bench) -> Iterator[Figure]:
     bench.trials("replica", "--actions", 1)  # makes the template
     times = [trial["wall_s"] - trial["workload_s"] for trial in bench.trials("replica", "--duration", 1)]
@@ -70,8 +74,8 @@ def overhead(bench: Bench) -> Iterator[Figure]:
 def mix(bench: Bench) -> Iterator[Figure]:
     for scenario in ("basic", "replica"):
         trials = bench.timed_trials(scenario)
-        toggles = per_second(trials, lambda trial: succeeded(trial, "set_session_variable", *SERVER_WIDE_TOGGLES))
-        server_wide = per_second(trials, lambda trial: succeeded(trial, *SERVER_WIDE_TOGGLES))
+        server_wide = per_second(trials, server_wide_toggles)
+        toggles = server_wide + per_second(trials, lambda trial: succeeded(trial, "set_session_variable"))
         yield Figure(f"{scenario}: toggles accepted", f"{toggles:,.0f}/s", ">= 100/s")
         yield Figure(f"{scenario}: of them global or reload", f"{server_wide:,.1f}/s", ">= 2/s")
 
@@ -83,13 +87,21 @@ def mix(bench: Bench) -> Iterator[Figure]:
         yield Figure(f"{scenario}: worst action", f"{shares[worst]:.0%} of {actions[worst]['total']} {worst}", ">= 80%")
 
 
-def describe(name: str, runs: Sequence[Throughput]) -> tuple[float, Figure]:
+def mean_rate(runs: Sequence[Throughput]) -> float:
+    return statistics.mean(run.statements / run.seconds for run in runs)
+
+
+def client_us(runs: Sequence[Throughput]) -> float:
+    """For each statement; 0 if it is not known."""
+    return 1e6 * sum(run.client_cpu_s or 0 for run in runs) / sum(run.statements for run in runs)
+
+
+def describe(name: str, runs: Sequence[Throughput]) -> Figure:
     rates = [run.statements / run.seconds for run in runs]
-    value = f"{statistics.mean(rates):,.0f}/s ({min(rates):,.0f} to {max(rates):,.0f})"
-    cpu = [run.client_cpu_s for run in runs if run.client_cpu_s is not None]
-    if cpu:
-        value += f", {1e6 * sum(cpu) / sum(run.statements for run in runs):.1f} µs client CPU each"
-    return statistics.mean(rates), Figure(f"{name}: successful statements", value)
+    value = f"{mean_rate(runs):,.0f}/s ({min(rates):,.0f} to {max(rates):,.0f})"
+    if client_us(runs):
+        value += f", {client_us(runs):.1f} µs client CPU each"
+    return Figure(f"{name}: successful statements", value)
 
 
 def stress_runs(bench: Bench, workers: int) -> list[Throughput]:
@@ -98,8 +110,8 @@ def stress_runs(bench: Bench, workers: int) -> list[Throughput]:
 
 
 def stress(bench: Bench) -> Iterator[Figure]:
-    ours, figure = describe("stress", stress_runs(bench, WORKERS))
-    yield figure
+    ours = stress_runs(bench, WORKERS)
+    yield describe("stress", ours)
 
     flavor = bench.install.flavor
     others: list[tuple[str, Callable[[Install, Load], Throughput], str]] = [
@@ -107,18 +119,20 @@ def stress(bench: Bench) -> Iterator[Figure]:
     ]
     others += [(peer.name, peer, "") for peer in bench.peers if peer.flavor == flavor]
     for name, run, target in others:
-        theirs, figure = describe(name, [run(bench.install, Load(bench.seconds, WORKERS, s)) for s in bench.seeds])
-        yield figure
-        yield Figure(f"stress against {name}", f"{ours / theirs:.2f}x", target)
+        theirs = [run(bench.install, Load(bench.seconds, WORKERS, seed)) for seed in bench.seeds]
+        yield describe(name, theirs)
+        yield Figure(f"stress against {name}", f"{mean_rate(ours) / mean_rate(theirs):.2f}x", target)
+        if run is pgbench:
+            yield Figure("client CPU beyond pgbench's", f"{client_us(ours) - client_us(theirs):.1f} µs", "<= 10 µs")
 
 
 def wide(bench: Bench) -> Iterator[Figure]:
-    yield describe("stress, 128 workers", stress_runs(bench, 128))[1]
+    yield describe("stress, 128 workers", stress_runs(bench, 128))
 
 
 def queries(bench: Bench) -> Iterator[Figure]:
     trials = bench.timed_trials("queries")
-    rate = per_second(trials, lambda trial: sum(trial["checks"].get(check, 0) for check in ("settings", "rewrites")))
+    rate = per_second(trials, lambda trial: int(trial["checks"].get("cross-checked queries", 0)))
     yield Figure("queries: cross-checked", f"{rate:,.0f}/s", ">= 1,000/s")
 
 
