@@ -45,7 +45,8 @@ def test_a_sanitizer_report_is_a_crash(squall, release, public_dir):
     postgres = release("postgres-18")  # Debian's build deadlocks with the runtime preloaded
     runtime = subprocess.check_output(["cc", "-print-file-name=libasan.so"], text=True).strip()
     preload = ("--wrapper-cmd", f"env LD_PRELOAD={runtime}")
-    failure = overrun_failure(squall, postgres, public_dir, ["-fsanitize=address"], *preload)
+    (public_dir / "xlocale.h").touch()  # a build made against an old C library includes it
+    failure = overrun_failure(squall, postgres, public_dir, ["-fsanitize=address", "-I", public_dir], *preload)
     assert failure["kind"] == "crash" and "heap-buffer-overflow" in failure["title"] and "overrun" in failure["title"]
 
 
