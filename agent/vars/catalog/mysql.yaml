@@ -81,7 +81,7 @@ sections:
       big_tables: {choices: off, flips: on, weight: 2}
       sql_buffer_result: {choices: [off, off, off, on], flips: on, mechanisms: [session, global], weight: 2}
       internal_tmp_mem_storage_engine: {choices: [TempTable, MEMORY], flips: MEMORY}
-      optimizer_search_depth: {choices: [0, 1, 2, 62, 62], flips: 1, weight: 10}
+      optimizer_search_depth: {choices: [0, 2, 62, 62], flips: 1, weight: 10}
       optimizer_prune_level: {choices: [0, 1, 1, 2]}
       optimizer_extra_pruning_depth: {choices: [0, 8, 62], weight: 2}
       optimizer_max_subgraph_pairs: {choices: [1, 100, 100000], weight: 1}

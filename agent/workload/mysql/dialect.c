@@ -84,7 +84,7 @@ static const char *const groupings[] = {"~0 WITH ROLLUP", NULL};
 static const char *const unions[] = {"UNION", "UNION ALL", NULL};
 static const char *const set_operators[] = {"UNION",         "UNION ALL", "UNION ALL",  "INTERSECT",
                                             "INTERSECT ALL", "EXCEPT",    "EXCEPT ALL", NULL};
-static const char *const join_words[] = {"JOIN", "JOIN", "JOIN", "INNER JOIN", "STRAIGHT_JOIN", NULL};
+static const char *const join_words[] = {"JOIN", "JOIN", "JOIN", "INNER JOIN", NULL};
 static const char *const mysql_explains[] = {"EXPLAIN", "EXPLAIN FORMAT=TREE", "EXPLAIN FORMAT=JSON", "EXPLAIN ANALYZE",
                                              NULL};
 static const char *const mariadb_explains[] = {"EXPLAIN EXTENDED", "EXPLAIN FORMAT=JSON", "ANALYZE FORMAT=JSON", NULL};
@@ -110,6 +110,7 @@ static const struct dialect common = {
     .set_operators = set_operators,
     .cte_kinds = no_choice,
     .join_words = join_words,
+    .ordered_join = "STRAIGHT_JOIN",
     .parameter = "?",
     .unknown_prepared_error = "1243",
     .hints_indexes = true,
