@@ -18,6 +18,8 @@ void shrink_statements(struct search *search);
 void shrink_transactions(struct search *search);
 
 void shrink_nodes(struct search *search);
+/* Every rolled setting at once. */
+void shrink_whole_roll(struct search *search);
 /* Startup settings, wherever they come from, and set-up SQL. */
 void shrink_configuration(struct search *search);
 /* Turns what is left of them into statements where the server allows, so that a script can carry them. */

@@ -236,6 +236,7 @@ static void print_operation(struct script *script, size_t index)
     print_pause(script, MAX(operation->pause_ms, reloaded ? (uint32_t)RELOAD_PAUSE_MS : 0));
     if (operation->step) {
         g_autofree char *text = yaml_print(operation->step);
+        script->statements++;
         SAY(script, "Step:");
         comment(script, "  ", text, G_MAXUINT);
     } else if (!operation->statement && !operation->comparison) {

@@ -7,7 +7,9 @@
 #include "common/message.h"
 
 enum {
+    DOUBTFUL_RUNS = 3, /* to find out whether a failure is unsteady */
     UNSTEADY_RUNS = 6,
+    BOOTS_BETWEEN_CONFIRMATIONS = 10,
     MOST_NEEDED = 5,
     MOST_PATIENCE = 16,
     SLACK_US = 1500000, /* a draft may take this much longer than three times the best */
@@ -36,10 +38,20 @@ void search_clear(struct search *search)
     arena_free(search->confirmed_arena);
 }
 
-bool search_is_unsteady(const struct search *search)
+static bool is_unsteady(const struct search *search)
 {
-    return search->patience > 1 || search->needed > 1 || draft_connections(search->best) > 1 ||
-           draft_has_steps(search->best);
+    return search->patience > 1 || search->needed > 1 || search->best->racing;
+}
+
+bool search_may_be_unsteady(const struct search *search)
+{
+    return is_unsteady(search) || draft_connections(search->best) > 1 || draft_has_steps(search->best);
+}
+
+bool search_confirmation_due(const struct search *search)
+{
+    return search->gains != search->confirmed_gains &&
+           (is_unsteady(search) || g_get_monotonic_time() - search->confirmed_at > BOOTS_BETWEEN_CONFIRMATIONS * search->fresh_us);
 }
 
 static int64_t closing_time(const struct search *search)
@@ -65,25 +77,33 @@ static const Case *as_played(const Case *draft, const Take *take, Finding *seen,
     return played;
 }
 
+/* What is known of the plays in which a draft showed the failure. */
+struct record {
+    int64_t played_us;
+    bool fresh;
+};
+
 /* NULL if the failure did not show. */
-static const Case *play(struct search *search, const Case *draft, struct terms terms, int64_t *played_us)
+static const Case *play(struct search *search, const Case *draft, struct terms terms, struct record *record)
 {
     int64_t began = g_get_monotonic_time();
     Take *take = search->player->play(search->player, draft, terms, search->arena);
+    if (take->fresh && !*take->error)
+        search->fresh_us = g_get_monotonic_time() - began;
     if (*take->error)
         error_set(&search->trouble, "%s", take->error);
     search->played |= !*take->error;
     Finding *seen = judge_take(draft, take);
-    g_debug("%s %zu operations in %" G_GINT64_FORMAT " ms: %s%s", terms.fresh ? "fresh" : "played", draft->n_operations,
+    g_debug("%s %zu operations in %" G_GINT64_FORMAT " ms: %s%s", take->fresh ? "fresh" : "played", draft->n_operations,
             (g_get_monotonic_time() - began) / 1000, seen ? "shown" : take->error, draft->racing ? " (racing)" : "");
     search->runs += !search->confirmed && !*take->error;
     if (!seen)
         return NULL;
-    *played_us = MAX(*played_us, (int64_t)take->played_us);
+    *record = (struct record){MAX(record->played_us, (int64_t)take->played_us), take->fresh};
     return as_played(draft, take, seen, search->arena);
 }
 
-static bool conclude(struct search *search, const Case *shown, int64_t played_us)
+static bool conclude(struct search *search, const Case *shown, struct record record)
 {
     if (!shown) {
         arena_reset(search->arena);
@@ -92,7 +112,8 @@ static bool conclude(struct search *search, const Case *shown, int64_t played_us
     g_ptr_array_add(search->held, search->arena);
     search->arena = arena_new();
     search->best = shown;
-    search->play_us = played_us ? played_us : search->play_us;
+    search->play_us = record.played_us ? record.played_us : search->play_us;
+    search->shown_fresh = record.fresh;
     search->gains++;
     return true;
 }
@@ -100,24 +121,24 @@ static bool conclude(struct search *search, const Case *shown, int64_t played_us
 bool search_guess(struct search *search, const Case *draft, unsigned percent)
 {
     struct terms terms = {!search->reuse, search->budget_us * percent / 100, search->deadline};
-    int64_t played_us = 0;
-    const Case *shown = draft && !search_over(search) ? play(search, draft, terms, &played_us) : NULL;
-    return conclude(search, shown, played_us);
+    struct record record = {0};
+    const Case *shown = draft && !search_over(search) ? play(search, draft, terms, &record) : NULL;
+    return conclude(search, shown, record);
 }
 
 bool search_try(struct search *search, const Case *draft)
 {
     struct terms terms = {!search->reuse, 3 * search->play_us + SLACK_US, closing_time(search)};
     const Case *shown = NULL;
-    int64_t played_us = 0;
+    struct record record = {0};
     unsigned hits = 0;
     for (unsigned misses = 0; draft && hits < search->needed && misses < search->patience && !search_over(search);) {
-        const Case *played = play(search, draft, terms, &played_us);
+        const Case *played = play(search, draft, terms, &record);
         shown = played ? played : shown;
         hits += played != NULL;
         misses += played == NULL;
     }
-    return conclude(search, hits == search->needed ? shown : NULL, played_us);
+    return conclude(search, hits == search->needed ? shown : NULL, record);
 }
 
 /* Enough misses that a draft which shows as often as the confirmed case is seldom turned down. */
@@ -141,7 +162,7 @@ static void adopt(struct search *search, const Case *shown, unsigned runs, unsig
 
 static void go_back(struct search *search, bool never_shown)
 {
-    if (never_shown && search->reuse && !search_is_unsteady(search))
+    if (never_shown && search->reuse && !search_may_be_unsteady(search))
         search->reuse = false; /* something that an earlier draft had left on the server made it show */
     else
         search->needed = MIN(search->needed + 1, (unsigned)MOST_NEEDED);
@@ -165,18 +186,20 @@ static bool is_much_rarer(const struct search *search, unsigned runs, unsigned h
 bool search_confirm(struct search *search, unsigned wanted)
 {
     bool same = search->confirmed && search->confirmed_gains == search->gains;
-    unsigned runs = same ? search->runs : 0, hits = same ? search->shown : 0;
-    const Case *shown = same ? search->confirmed : NULL;
-    unsigned extra = search_is_unsteady(search) ? UNSTEADY_RUNS : 0;
-    int64_t began = g_get_monotonic_time(), played_us = 0;
+    /* The play that made it the best is a biased sample of an unsteady failure. */
+    bool counted = search->shown_fresh && !is_unsteady(search);
+    unsigned runs = same ? search->runs : counted, hits = same ? search->shown : counted;
+    const Case *shown = same || counted ? search->best : NULL;
+    unsigned extra = is_unsteady(search) ? UNSTEADY_RUNS : search_may_be_unsteady(search) && !search->confirmed ? DOUBTFUL_RUNS : 0;
+    int64_t began = g_get_monotonic_time();
+    struct record record = {0};
     for (int64_t now = began; now + (runs ? search->fresh_us : 0) < search->deadline;) {
         bool affordable = now - began < search->budget_us / (hits ? 20 : 5);
         if (runs >= wanted && (runs >= extra || !affordable))
             break;
         struct terms terms = {true, search->budget_us, search->deadline};
-        const Case *played = play(search, search->best, terms, &played_us);
-        search->fresh_us = g_get_monotonic_time() - now;
-        now += search->fresh_us;
+        const Case *played = play(search, search->best, terms, &record);
+        now = g_get_monotonic_time();
         if (!played && now >= search->deadline)
             break;
         runs++;
@@ -184,14 +207,15 @@ bool search_confirm(struct search *search, unsigned wanted)
         shown = played ? played : shown;
         extra = played ? extra : UNSTEADY_RUNS;
     }
-    search->play_us = played_us ? played_us : search->play_us;
+    search->play_us = record.played_us ? record.played_us : search->play_us;
+    search->confirmed_at = g_get_monotonic_time();
 
     bool holds = shown && (same || !search->confirmed || !is_much_rarer(search, runs, hits));
     if (holds)
         adopt(search, shown, runs, hits);
     else if (search->confirmed)
         go_back(search, hits == 0);
-    else if (runs > 0 && search->reuse && !search_is_unsteady(search))
+    else if (runs > 0 && search->reuse && !search_may_be_unsteady(search))
         start_over(search);
     else
         adopt(search, search->best, runs + 1, 1); /* the play that found it is all there is */

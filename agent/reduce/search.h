@@ -21,7 +21,9 @@ struct search {
     struct player *player;
     int64_t deadline, budget_us;
     int64_t play_us, fresh_us; /* what the best's operations take, and what it takes with a boot */
+    int64_t confirmed_at;
     uint64_t confirmed_gains;
+    bool shown_fresh; /* the play that made the best was on fresh servers */
     unsigned needed, patience; /* a draft must show `needed` times before it has missed `patience` times */
     bool reuse;                /* servers may play one draft after another */
     GPtrArray *held;           /* the arenas that the best may point into */
@@ -43,8 +45,10 @@ bool search_guess(struct search *search, const Case *draft, unsigned percent);
  * goes back to the confirmed case, or to the start, and becomes stricter, and the result is false. Earlier bests become
  * invalid. */
 bool search_confirm(struct search *search, unsigned runs);
+/* Whether the best is new, and either doubtful or the fruit of much more time than a confirmation takes. */
+bool search_confirmation_due(const struct search *search);
 /* Whether the failure has been seen to show only sometimes, or may well do. */
-bool search_is_unsteady(const struct search *search);
+bool search_may_be_unsteady(const struct search *search);
 
 /* Builds the draft that has the units for which `keep` is set, or returns NULL. */
 typedef const Case *draft_builder(const bool *keep, void *data, struct arena *arena);

@@ -2,60 +2,67 @@
 
 enum { FINAL_RUNS = 3, MOST_SETBACKS = 8 };
 
-struct pass {
-    void (*run)(struct search *search);
-    bool confirm; /* on fresh servers afterwards, even for a steady failure */
-};
-
-/* The statement at fault goes early: its drafts need no new data, and a smaller one names fewer tables. */
-static const struct pass passes[] = {
-    {shrink_bystanders, false},    {shrink_nodes, false},      {shrink_steps, false},
-    {guess_one_connection, false}, {shrink_workers, false},    {shrink_sides, false},
-    {shrink_fault_tree, false},    {shrink_bystanders, false}, {shrink_toggles, false},
-    {shrink_configuration, false}, {shrink_actions, false},    {shrink_transactions, false},
-    {shrink_statements, true},     {shrink_objects, false},    {shrink_other_trees, false},
-    {shrink_mechanisms, true},
+/* The statement at fault goes early: its drafts need no new data, and a smaller one names fewer tables. What takes a
+ * boot for each draft goes late, when there is little left to play. */
+static void (*const passes[])(struct search *search) = {
+    shrink_bystanders, shrink_nodes,      shrink_whole_roll,   guess_one_connection, shrink_steps,
+    shrink_workers,    shrink_sides,      shrink_fault_tree,   shrink_bystanders,    shrink_toggles,
+    shrink_actions,    shrink_transactions, shrink_statements, shrink_objects,       shrink_other_trees,
+    shrink_configuration, shrink_mechanisms,
 };
 
 struct progress {
     struct search *search;
     void (*save)(const struct search *search, void *data);
     void *data;
-    uint64_t confirmed_gains;
     unsigned setbacks;
 };
 
 static bool confirm(struct progress *progress, unsigned runs)
 {
     bool holds = search_confirm(progress->search, runs);
-    progress->confirmed_gains = progress->search->gains;
     progress->setbacks += !holds;
     if (progress->search->confirmed)
         progress->save(progress->search, progress->data);
     return holds;
 }
 
+static bool may_go_on(const struct progress *progress)
+{
+    return progress->setbacks < MOST_SETBACKS && !search_over(progress->search);
+}
+
+/* True if it came to a whole round that gained nothing. */
+static bool run_passes(struct progress *progress)
+{
+    struct search *search = progress->search;
+    size_t idle = 0;
+    for (size_t turn = 0; idle < G_N_ELEMENTS(passes) && may_go_on(progress); turn++) {
+        uint64_t before = search->gains;
+        g_debug("pass %zu", turn % G_N_ELEMENTS(passes));
+        passes[turn % G_N_ELEMENTS(passes)](search);
+        idle = search->gains == before ? idle + 1 : 0;
+        if (search_confirmation_due(search) && !confirm(progress, 1))
+            idle = 0;
+    }
+    return may_go_on(progress);
+}
+
 bool shrink(struct search *search, void (*save)(const struct search *search, void *data), void *data)
 {
-    struct progress progress = {search, save, data, 0, 0};
+    struct progress progress = {search, save, data, 0};
     while (!search->confirmed) {
         if (!guess_first_draft(search))
             return false;
-        shrink_bystanders(search);
+        if (search_may_be_unsteady(search))
+            shrink_bystanders(search);
         confirm(&progress, 1);
     }
-
-    size_t idle = 0; /* passes in a row that gained nothing */
-    for (size_t turn = 0; idle < G_N_ELEMENTS(passes) && !search_over(search); turn++) {
-        const struct pass *pass = &passes[turn % G_N_ELEMENTS(passes)];
-        uint64_t before = search->gains;
-        g_debug("pass %zu", turn % G_N_ELEMENTS(passes));
-        pass->run(search);
-        idle = search->gains == before ? idle + 1 : 0;
-        bool due = search->gains != progress.confirmed_gains && (pass->confirm || search_is_unsteady(search));
-        if (due && !confirm(&progress, 1) && progress.setbacks >= MOST_SETBACKS)
-            break;
+    for (;;) {
+        bool finished = run_passes(&progress);
+        if (confirm(&progress, FINAL_RUNS))
+            return finished;
+        if (!may_go_on(&progress))
+            return false;
     }
-    bool finished = idle == G_N_ELEMENTS(passes) && !search_over(search);
-    return confirm(&progress, FINAL_RUNS) && finished;
 }

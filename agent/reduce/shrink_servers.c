@@ -6,7 +6,7 @@
 #include "agent/vars/setting.h"
 #include "common/message.h"
 
-enum { RELOAD_PAUSE_MS = 100 };
+enum { RELOAD_PAUSE_MS = 100, FEW_SETTINGS = 8 };
 
 void shrink_nodes(struct search *search)
 {
@@ -105,6 +105,18 @@ static const Case *build_without_variables(const Case *base, struct arena *arena
     draft_own_head(draft, arena);
     draft->spec->scenario->variables->n_extend = 0;
     return draft;
+}
+
+void shrink_whole_roll(struct search *search)
+{
+    Case *draft = draft_copy(search->best, search->arena);
+    draft_own_head(draft, search->arena);
+    size_t rolled = 0;
+    for (size_t i = 0; i < draft->n_rolls; i++) {
+        rolled += draft->rolls[i]->n_startup;
+        draft->rolls[i]->n_startup = 0;
+    }
+    search_try(search, rolled > FEW_SETTINGS ? draft : NULL);
 }
 
 void shrink_configuration(struct search *search)

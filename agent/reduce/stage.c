@@ -303,6 +303,7 @@ static Take *play(struct player *player, const Case *draft, struct terms terms, 
         for (size_t i = 0; booted && i < booted->n_findings; i++)
             ARENA_PUSH(arena, take, findings, booted->findings[i]);
     }
+    take->fresh = booted != NULL;
     stage->servers = servers;
     stage->contents = contents;
     if (!servers || spoils_servers(take))

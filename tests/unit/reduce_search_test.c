@@ -72,6 +72,7 @@ static Take *play(struct player *player, const Case *draft, struct terms terms, 
     struct world world = {.poison = model->remembers && !terms.fresh,
                           .knob = settings_get(draft_startup_settings(draft, NULL, arena), "knob") != NULL};
     Take *take = MESSAGE_NEW(arena, take);
+    take->fresh = terms.fresh;
     for (size_t i = 0; i < draft->n_operations; i++) {
         const Operation *operation = draft->operations[i];
         Operation *outcome = MESSAGE_NEW(arena, operation);
