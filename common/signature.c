@@ -8,12 +8,13 @@
 
 enum { TOP_FRAMES = 3, MESSAGE_LIMIT = 1000, PHRASE_LIMIT = 160, TITLE_LIMIT = 120, NAME_LIMIT = 64 };
 
-enum pattern { QUOTED, VARYING, REPEATS, ASSERTION, PANIC, TOOL_REPORT, DECORATION, DYING, LIBRARY, N_PATTERNS };
+enum pattern { QUOTED, VARYING, REPEATS, LIST_END, ASSERTION, PANIC, TOOL_REPORT, DECORATION, DYING, LIBRARY, N_PATTERNS };
 
 static const char *const patterns[N_PATTERNS] = {
     [QUOTED] = "(?<!\\w)([\"'`]).*?(\\1(?!\\w)|$)",
-    [VARYING] = "(?<![\\w/])\\.{0,2}/[^\\s,;:)]+|(?<![\\w$#./-])[\\w$#./-]*\\d([\\w$#./-]*\\w)?|\\b[A-F]+/[A-F]+\\b",
+    [VARYING] = "(?<![\\w/])\\.{0,2}/[^\\s,;:)]+|(?<![\\w$#./-])(?<!error |errno: )[\\w$#./-]*\\d([\\w$#./-]*\\w)?|\\b[A-F]+/[A-F]+\\b",
     [REPEATS] = "_([\\s,.:]*_)+(?!\\w)",
+    [LIST_END] = "(?<=\\w) _(?=\\))", /* a list of numbers may also be empty */
     /* PostgreSQL's, the C library's, and InnoDB's in MariaDB and in MySQL. */
     [ASSERTION] = ("(?|TRAP: (?:failed )?\\w+\\(\"(.*?)\"\\)?, File|Assertion [`'](.*)' failed|Failing assertion: (.+)"
                    "|Assertion failure: [\\w.]+:\\d+:(\\S.*?)(?: thread \\d+)?$"
@@ -77,7 +78,7 @@ const char *signature_mask(const char *message, struct arena *arena)
     const char *text = clean(message, MESSAGE_LIMIT, arena);
     for (enum pattern which = QUOTED; which <= REPEATS; which++)
         text = replace(which, text, "_", arena);
-    return clean(text, PHRASE_LIMIT, arena);
+    return clean(replace(LIST_END, text, "", arena), PHRASE_LIMIT, arena);
 }
 
 /* The words that are not empty, with `separator` between them. */

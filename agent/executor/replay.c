@@ -334,6 +334,9 @@ void replayer_play(struct replayer *replayer, Case *recorded, void (*run_step)(v
     replayer->run_step = run_step;
     replayer->context = context;
     replayer->over = false;
+    /* As the workers did before any toggle, since a MySQL session takes its settings when it connects. */
+    for (guint i = 1; i < replayer->lanes->len; i++)
+        runner_connect(lane_at(replayer, i)->runner);
     for (guint i = 1; i < replayer->lanes->len; i++)
         lane_at(replayer, i)->thread = thread_start(serve, lane_at(replayer, i));
     pthread_t dispatcher = thread_start(dispatch, replayer);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "agent/executor/epochs.h"
 #include "agent/reduce/names.h"
 #include "agent/reduce/tree.h"
 #include "common/message.h"
@@ -120,6 +121,30 @@ void draft_renumber(Case *draft, size_t fault, struct arena *arena)
     }
     draft->finding = duplicate(draft->finding, sizeof *draft->finding, arena);
     draft->finding->sequence = fault < draft->n_operations ? draft->operations[fault]->started : 0;
+}
+
+void draft_prepend_toggles(Case *draft, Mechanism mechanism, struct settings settings, struct arena *arena)
+{
+    struct script script = {0};
+    for (size_t i = 0; i < settings.n_items; i++) {
+        Toggle *toggle = MESSAGE_NEW(arena, toggle);
+        toggle->mechanism = mechanism;
+        toggle->setting = settings.items[i];
+        script_add_toggle(&script, draft->server->flavor, toggle, arena);
+    }
+    size_t added = script.n_operations, fault = draft_fault(draft);
+    for (size_t i = 0; i < added; i++) {
+        script.operations[i]->worker = draft->operations[0]->worker;
+        script.operations[i]->node = draft->operations[0]->node;
+        script.operations[i]->result = (char *)"ok";
+    }
+    for (size_t i = 0; i < draft->n_operations; i++)
+        ARENA_PUSH(arena, &script, operations, draft->operations[i]);
+    draft->operations = script.operations;
+    draft->n_operations = script.n_operations;
+    draft_renumber(draft, fault + added, arena);
+    if (mechanism == MECHANISM__RELOAD)
+        draft->operations[added]->pause_ms = RELOAD_PAUSE_MS;
 }
 
 static bool concerns_node(const Operation *operation, const char *node)
@@ -248,6 +273,11 @@ bool operation_reads(const Operation *operation)
     const char *sql = operation->statement->sql + strspn(operation->statement->sql, "( ");
     return (g_str_has_prefix(sql, "SELECT ") || g_str_has_prefix(sql, "WITH ")) && !text_has_word(sql, "INSERT") &&
            !text_has_word(sql, "UPDATE") && !text_has_word(sql, "DELETE");
+}
+
+bool operation_is_housekeeping(const Operation *operation)
+{
+    return g_str_equal(operation->action, ACTION_SCHEMA) || g_str_equal(operation->action, ACTION_LOAD);
 }
 
 bool operation_failed(const Operation *operation)

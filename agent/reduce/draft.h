@@ -24,6 +24,8 @@ Case *draft_keep(const Case *base, const bool *keep, struct arena *arena);
 void draft_renumber(Case *draft, size_t fault, struct arena *arena);
 /* Without the node, the steps that name it, and the operations on it. NULL for a node that replicates none. */
 Case *draft_without_node(const Case *base, size_t node, struct arena *arena);
+/* Puts toggles before the draft's first operation. */
+void draft_prepend_toggles(Case *draft, Mechanism mechanism, struct settings settings, struct arena *arena);
 /* Everything on the first node, which gets the settings of `node`. The draft has no steps. */
 void draft_one_node(Case *draft, const char *node, struct arena *arena);
 
@@ -33,6 +35,8 @@ size_t draft_connections(const Case *draft);
 bool draft_has_steps(const Case *draft);
 /* What the scenario, the nodes, --set and the rolls give to `node`, or to any if that is NULL, in that order. */
 struct settings draft_startup_settings(const Case *draft, const NodeSpec *node, struct arena *arena);
+
+enum { RELOAD_PAUSE_MS = 100 };
 
 struct action {
     size_t first, last; /* indices; other workers' operations may lie between */
@@ -51,6 +55,8 @@ struct actions draft_actions(const Case *draft, struct arena *arena);
 bool operation_reads(const Operation *operation);
 /* Whether it only begins, ends or marks a transaction. */
 bool operation_is_frame(const Operation *operation);
+/* Whether it makes or loads an epoch's tables. */
+bool operation_is_housekeeping(const Operation *operation);
 bool operation_failed(const Operation *operation);
 /* A toggle that outlives its connection. */
 bool operation_is_server_wide(const Operation *operation);

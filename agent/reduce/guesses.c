@@ -2,16 +2,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/executor/epochs.h"
 #include "agent/reduce/draft.h"
 #include "agent/reduce/judge.h"
 #include "agent/reduce/names.h"
 #include "agent/reduce/passes.h"
 
-enum { MOST_SUSPECTS = 3, MOST_RIVALS = 6, WHOLE_ROUNDS = 4, GUESS_PERCENT = 15, WHOLE_PERCENT = 90 };
+enum { MOST_SUSPECTS = 5, RECENT_OPERATIONS = 200, MOST_RIVALS = 6, WHOLE_ROUNDS = 4, GUESS_PERCENT = 15, WHOLE_PERCENT = 90 };
 
 /* How much of what came before the fault a guess keeps. */
 enum depth { DEPTH_LOAD, DEPTH_DEFINITIONS, DEPTH_WRITES, DEPTH_ALL };
+
+/* What a guess keeps of the roll and the server-wide toggles. As a session's settings, they shrink without a boot. */
+enum tuning { TUNING_NONE, TUNING_SESSION, TUNING_SERVER };
 
 struct guess {
     const Case *base;
@@ -20,14 +22,9 @@ struct guess {
     const bool *related; /* with the sources of writes */
     const bool *protected;
     enum depth depth;
-    bool plain;                 /* with no roll and no server-wide toggle */
+    enum tuning tuning;
     const struct action *rival; /* stays on its own connection, and commits only once the fault has started */
 };
-
-static bool is_housekeeping(const Operation *operation)
-{
-    return g_str_equal(operation->action, ACTION_SCHEMA) || g_str_equal(operation->action, ACTION_LOAD);
-}
 
 static bool is_wanted(const struct guess *guess, size_t index)
 {
@@ -36,14 +33,18 @@ static bool is_wanted(const struct guess *guess, size_t index)
     if (guess->protected[index])
         return true;
     if (operation_is_server_wide(opener))
-        return !guess->plain && g_str_equal(opener->node, fault->node);
+        return guess->tuning == TUNING_SERVER && g_str_equal(opener->node, fault->node);
     if (operation->toggle)
         return g_str_equal(operation->worker, fault->worker);
-    if (!operation->statement || operation_reads(operation))
+    /* A query can leave something behind in its session. */
+    if (operation_reads(operation))
+        return guess->depth == DEPTH_ALL && index + RECENT_OPERATIONS > guess->fault &&
+               g_str_equal(operation->worker, fault->worker);
+    if (!operation->statement)
         return false;
     if (guess->depth == DEPTH_ALL)
         return true;
-    return guess->related[index] && (guess->depth == DEPTH_WRITES || is_housekeeping(operation) ||
+    return guess->related[index] && (guess->depth == DEPTH_WRITES || operation_is_housekeeping(operation) ||
                                      (guess->depth == DEPTH_DEFINITIONS && (operation->n_makes || operation->n_drops)));
 }
 
@@ -65,7 +66,7 @@ static void append_action(Case *draft, const struct guess *guess, const struct a
         Operation *operation = guess->base->operations[i];
         if (&guess->actions.items[guess->actions.of[i]] != action)
             continue;
-        if (operation_failed(operation) && i != guess->fault && is_housekeeping(operation))
+        if (operation_failed(operation) && i != guess->fault && operation_is_housekeeping(operation))
             continue;
         if (all || operation_is_frame(operation) || is_wanted(guess, i)) {
             useful |= !operation_is_frame(operation);
@@ -83,7 +84,7 @@ static void append_history(Case *draft, const struct guess *guess, const char *w
 {
     for (size_t i = 0; i < guess->fault; i++) {
         const struct action *action = &guess->actions.items[guess->actions.of[i]];
-        bool undone = action->failed && !is_housekeeping(guess->base->operations[i]) && !guess->protected[i];
+        bool undone = action->failed && !operation_is_housekeeping(guess->base->operations[i]) && !guess->protected[i];
         if (action->last == i && action != guess->rival && !undone)
             append_action(draft, guess, action, i + 1, false, worker, arena);
     }
@@ -104,6 +105,28 @@ static Operation *append_rival(Case *draft, const struct guess *guess, struct ar
     return operation_is_frame(last) ? last : operation_beside(first, "COMMIT", CONTROL__COMMIT, arena);
 }
 
+static bool reaches_sessions(const Operation *operation, const Operation *fault)
+{
+    return operation->toggle && operation->toggle->mechanism == MECHANISM__RELOAD && !operation_failed(operation) &&
+           g_str_equal(operation->node, fault->node);
+}
+
+/* The server refuses those that are not a session's to set, which does no harm. */
+static void tune_session(Case *draft, const struct guess *guess, struct arena *arena)
+{
+    Operation *const *operations = guess->base->operations;
+    struct settings settings = {0};
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = guess->fault; i-- > 0;)
+        if (reaches_sessions(operations[i], operations[guess->fault]) &&
+            g_hash_table_add(seen, operations[i]->toggle->setting->name))
+            ARENA_PUSH(arena, &settings, items, operations[i]->toggle->setting);
+    for (size_t i = 0; draft->n_rolls > 0 && i < draft->rolls[0]->n_startup; i++)
+        if (g_hash_table_add(seen, draft->rolls[0]->startup[i]->name))
+            ARENA_PUSH(arena, &settings, items, draft->rolls[0]->startup[i]);
+    draft_prepend_toggles(draft, MECHANISM__SESSION, settings, arena);
+}
+
 static const Case *build(const struct guess *guess, struct arena *arena)
 {
     Operation *fault = guess->base->operations[guess->fault];
@@ -112,7 +135,7 @@ static const Case *build(const struct guess *guess, struct arena *arena)
     draft->racing = false;
     append_history(draft, guess, fault->worker, arena);
     const struct action *own = &guess->actions.items[guess->actions.of[guess->fault]];
-    append_action(draft, guess, own, guess->fault, !is_housekeeping(fault), fault->worker, arena);
+    append_action(draft, guess, own, guess->fault, !operation_is_housekeeping(fault), fault->worker, arena);
     Operation *commit = guess->rival ? append_rival(draft, guess, arena) : NULL;
     size_t at = draft->n_operations;
     append(draft, fault, fault->worker, arena);
@@ -123,7 +146,9 @@ static const Case *build(const struct guess *guess, struct arena *arena)
     bool *all = memset(ARENA_ARRAY(arena, bool, draft->n_operations), true, draft->n_operations);
     draft = draft_keep(draft, all, arena);
     draft_one_node(draft, guess->base->finding->node, arena);
-    for (size_t i = 0; guess->plain && i < draft->n_rolls; i++)
+    if (guess->tuning == TUNING_SESSION)
+        tune_session(draft, guess, arena);
+    for (size_t i = 0; guess->tuning != TUNING_SERVER && i < draft->n_rolls; i++)
         draft->rolls[i]->n_startup = 0;
     return draft;
 }
@@ -145,11 +170,22 @@ static bool try_guess(struct search *search, const struct guess *guess, size_t *
     return search_guess(search, repeated ? NULL : draft, GUESS_PERCENT);
 }
 
-static bool try_alone(struct search *search, struct guess guess, bool plain, enum depth deepest)
+/* These all play on one server with stock settings. */
+static bool try_on_stock(struct search *search, struct guess guess)
+{
+    size_t sizes[TUNING_SERVER] = {0};
+    for (guess.depth = DEPTH_LOAD; guess.depth <= DEPTH_WRITES; guess.depth++)
+        for (guess.tuning = TUNING_NONE; guess.tuning < TUNING_SERVER; guess.tuning++)
+            if (try_guess(search, &guess, &sizes[guess.tuning]))
+                return true;
+    return false;
+}
+
+static bool try_as_recorded(struct search *search, struct guess guess)
 {
     size_t size = 0;
-    guess.plain = plain;
-    for (guess.depth = DEPTH_LOAD; guess.depth <= deepest; guess.depth++)
+    guess.tuning = TUNING_SERVER;
+    for (guess.depth = DEPTH_LOAD; guess.depth <= DEPTH_ALL; guess.depth++)
         if (try_guess(search, &guess, &size))
             return true;
     return false;
@@ -172,10 +208,10 @@ static bool is_rival(const struct guess *guess, const struct action *action, con
 }
 
 /* A race between two statements is hard to time, but holding one's transaction open is not. */
-static bool try_rivals(struct search *search, struct guess guess, bool plain, struct arena *arena)
+static bool try_rivals(struct search *search, struct guess guess, enum tuning tuning, struct arena *arena)
 {
     const bool *related = names_related(guess.base, guess.fault, false, arena);
-    guess.plain = plain;
+    guess.tuning = tuning;
     guess.depth = DEPTH_WRITES;
     unsigned tried = 0;
     for (size_t i = guess.actions.n_items; i-- > 0 && tried < MOST_RIVALS;) {
@@ -208,14 +244,11 @@ static struct suspects find_suspects(const Case *base, struct arena *arena)
 {
     struct suspects suspects = {0};
     size_t fault = draft_fault(base);
-    if (fault < base->n_operations) {
-        if (base->operations[fault]->statement || base->operations[fault]->comparison)
-            suspects.items[suspects.count++] = guess_for(base, fault, arena);
-        return suspects;
-    }
+    if (fault < base->n_operations && (base->operations[fault]->statement || base->operations[fault]->comparison))
+        suspects.items[suspects.count++] = guess_for(base, fault, arena);
     for (int named = 1; named >= 0 && base->finding->kind == FINDING_KIND__CRASH; named--)
         for (size_t i = base->n_operations; i-- > 0 && suspects.count < MOST_SUSPECTS;)
-            if (g_str_equal(base->operations[i]->result, "unknown") &&
+            if (i != fault && g_str_equal(base->operations[i]->result, "unknown") &&
                 is_in_evidence(base->finding, base->operations[i]) == named)
                 suspects.items[suspects.count++] = guess_for(base, i, arena);
     return suspects;
@@ -226,11 +259,14 @@ static bool try_suspects(struct search *search, const Case *base)
     g_autoptr(Arena) arena = arena_new();
     struct suspects suspects = find_suspects(base, arena);
     for (size_t i = 0; i < suspects.count; i++)
-        if (try_alone(search, suspects.items[i], true, DEPTH_WRITES) ||
-            try_alone(search, suspects.items[i], false, DEPTH_ALL))
+        if (try_on_stock(search, suspects.items[i]))
             return true;
-    return suspects.count > 0 &&
-           (try_rivals(search, suspects.items[0], true, arena) || try_rivals(search, suspects.items[0], false, arena));
+    if (suspects.count > 0 && try_rivals(search, suspects.items[0], TUNING_NONE, arena))
+        return true;
+    for (size_t i = 0; i < suspects.count; i++)
+        if (try_as_recorded(search, suspects.items[i]))
+            return true;
+    return suspects.count > 0 && try_rivals(search, suspects.items[0], TUNING_SERVER, arena);
 }
 
 static bool try_concurrent(struct search *search, const Case *base, bool sliced, bool racing)
@@ -295,6 +331,6 @@ void guess_one_connection(struct search *search)
         search_try(search, orderly);
     }
     const Operation *first = base->operations[0], *last = base->operations[base->n_operations - 1];
-    if (is_housekeeping(first) && last->statement && !g_str_equal(first->worker, last->worker))
+    if (operation_is_housekeeping(first) && last->statement && !g_str_equal(first->worker, last->worker))
         search_try(search, build_merged(search->best, first->worker, last->worker, search->arena));
 }

@@ -11,7 +11,8 @@ void guess_one_connection(struct search *search);
 void shrink_bystanders(struct search *search);
 void shrink_steps(struct search *search);
 void shrink_workers(struct search *search);
-void shrink_toggles(struct search *search);
+void shrink_session_toggles(struct search *search);
+void shrink_server_toggles(struct search *search);
 void shrink_actions(struct search *search);
 void shrink_statements(struct search *search);
 /* BEGIN and COMMIT, savepoints and pauses. */

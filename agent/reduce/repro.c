@@ -10,7 +10,7 @@
 #include "common/signature.h"
 #include "common/yaml_print.h"
 
-enum { MOST_EVIDENCE_LINES = 12, MOST_FRAMES = 5, RELOAD_PAUSE_MS = 100 };
+enum { MOST_EVIDENCE_LINES = 12, MOST_FRAMES = 5, MOST_SETTINGS = 8 };
 
 static void add_culprit(Finding *finding, Setting *setting, struct arena *arena)
 {
@@ -109,7 +109,7 @@ static void print_header(struct script *script, const Finding *finding)
     const Case *reduced = script->reduced;
     SAY(script, "%s", signature_of(finding, script->arena).title);
     SAY(script, "Server: %s", reduced->server->version_text);
-    for (size_t i = 0; i < finding->n_culprits; i++)
+    for (size_t i = 0; i < finding->n_culprits && finding->n_culprits <= MOST_SETTINGS; i++)
         SAY(script, "Setting: %s = %s", finding->culprits[i]->name, finding->culprits[i]->value);
     for (size_t i = 0; i < reduced->spec->scenario->n_nodes; i++)
         print_node(script, reduced->spec->scenario->nodes[i]);

@@ -231,27 +231,41 @@ struct minimizer {
     void *data;
 };
 
-/* Says whether all of the range went. `needed` says that it is known not to go as a whole. */
-static bool take_out(const struct minimizer *job, size_t from, size_t count, bool needed)
+struct range {
+    size_t from, count;
+};
+
+static bool take_out(const struct minimizer *job, struct range range)
 {
-    if (count == 0 || search_over(job->search))
+    if (range.count == 0 || search_over(job->search))
         return false;
-    if (!needed) {
-        memset(job->keep + from, false, count);
-        if (search_try(job->search, job->build(job->keep, job->data, job->search->arena)))
-            return true;
-        memset(job->keep + from, true, count);
-    }
-    if (count == 1)
-        return false;
-    size_t half = count / 2;
-    bool later_went = take_out(job, from + half, count - half, false);
-    return take_out(job, from, half, later_went && (half > 1 || job->search->patience == 1)) && later_went;
+    memset(job->keep + range.from, false, range.count);
+    if (search_try(job->search, job->build(job->keep, job->data, job->search->arena)))
+        return true;
+    memset(job->keep + range.from, true, range.count);
+    return false;
 }
 
+/* Large ranges go before any small one, since every play takes as long as what is left. */
 void search_minimize(struct search *search, size_t count, draft_builder *build, void *data)
 {
-    g_autofree bool *keep = g_new(bool, count + 1);
-    memset(keep, true, count);
-    take_out(&(struct minimizer){search, keep, build, data}, 0, count, false);
+    g_autofree bool *keep = memset(g_new(bool, count + 1), true, count);
+    struct minimizer job = {search, keep, build, data};
+    g_autoptr(GArray) needed = g_array_new(false, false, sizeof(struct range));
+    if (!take_out(&job, (struct range){0, count}))
+        g_array_append_vals(needed, &(struct range){0, count}, 1);
+    for (guint i = 0; i < needed->len && !search_over(search); i++) {
+        struct range whole = g_array_index(needed, struct range, i);
+        if (whole.count < 2)
+            continue;
+        struct range earlier = {whole.from, whole.count / 2};
+        struct range later = {whole.from + earlier.count, whole.count - earlier.count};
+        bool later_went = take_out(&job, later);
+        if (!later_went)
+            g_array_append_val(needed, later);
+        /* With the later half gone, the earlier is the whole again, unless that missed by chance. */
+        bool settled = later_went && (earlier.count > 1 || search->patience == 1);
+        if (settled || !take_out(&job, earlier))
+            g_array_append_val(needed, earlier);
+    }
 }

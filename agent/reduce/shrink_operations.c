@@ -8,6 +8,8 @@
 
 #define STAYS SIZE_MAX
 
+enum { FEW_OPERATIONS = 12 };
+
 struct cast {
     const Case *base;
     struct actions actions;
@@ -119,9 +121,13 @@ static size_t session_toggle_key(const struct cast *cast, size_t index)
     return operation->toggle && !operation_is_server_wide(operation) ? index : STAYS;
 }
 
-void shrink_toggles(struct search *search)
+void shrink_session_toggles(struct search *search)
 {
     minimize_by(search, session_toggle_key);
+}
+
+void shrink_server_toggles(struct search *search)
+{
     minimize_by(search, server_toggle_key);
 }
 
@@ -131,8 +137,17 @@ static size_t action_key(const struct cast *cast, size_t index)
     return opener->step || opener->toggle || in_fault_action(cast, index) ? STAYS : cast->actions.of[index];
 }
 
+/* Most other actions rest on the schema and the load, so a range that holds both kinds could never go. */
+static size_t work_key(const struct cast *cast, size_t index)
+{
+    const Operation *opener = opener_of(cast, index);
+    return operation_is_housekeeping(opener) || opener->n_makes ? STAYS : action_key(cast, index);
+}
+
 void shrink_actions(struct search *search)
 {
+    if (search->best->n_operations > FEW_OPERATIONS)
+        minimize_by(search, work_key);
     minimize_by(search, action_key);
 }
 

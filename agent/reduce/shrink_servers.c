@@ -6,7 +6,7 @@
 #include "agent/vars/setting.h"
 #include "common/message.h"
 
-enum { RELOAD_PAUSE_MS = 100, FEW_SETTINGS = 8 };
+enum { FEW_SETTINGS = 8 };
 
 void shrink_nodes(struct search *search)
 {
@@ -128,35 +128,12 @@ void shrink_configuration(struct search *search)
     minimize_lists(search, sift_config);
 }
 
-/* Puts a toggle before the draft's first operation. */
-static void prepend_toggle(Case *draft, Mechanism mechanism, Setting *setting, struct arena *arena)
-{
-    Toggle *toggle = MESSAGE_NEW(arena, toggle);
-    toggle->mechanism = mechanism;
-    toggle->setting = setting;
-    struct toggle_sql sql = toggle_sql(draft->server->flavor, toggle, arena);
-    size_t fault = draft_fault(draft);
-    Operation **operations = ARENA_ARRAY(arena, Operation *, sql.count + draft->n_operations);
-    for (size_t i = 0; i < sql.count; i++) {
-        operations[i] = operation_beside(draft->operations[0], sql.statements[i], CONTROL__NO_CONTROL, arena);
-        operations[i]->action = (char *)"toggle";
-    }
-    operations[0]->toggle = toggle;
-    operations[0]->opens_action = true;
-    memcpy((void *)(operations + sql.count), (void *)draft->operations, draft->n_operations * sizeof *operations);
-    draft->operations = operations;
-    draft->n_operations += sql.count;
-    draft_renumber(draft, fault + sql.count, arena);
-    if (mechanism == MECHANISM__RELOAD)
-        draft->operations[sql.count]->pause_ms = RELOAD_PAUSE_MS;
-}
-
 static bool try_as_toggle(struct search *search, Setting *setting, size_t index, size_t count, Mechanism mechanism)
 {
     bool *keep = memset(ARENA_ARRAY(search->arena, bool, count), true, count);
     keep[index] = false;
     Case *draft = sifted(&(struct lists){search->best, sift_settings}, &(struct sieve){keep, 0}, search->arena);
-    prepend_toggle(draft, mechanism, setting, search->arena);
+    draft_prepend_toggles(draft, mechanism, (struct settings){&setting, 1}, search->arena);
     return search_try(search, draft);
 }
 
@@ -169,7 +146,7 @@ static const Case *build_for_session(const Case *base, size_t index, struct aren
     Case *draft = draft_keep(base, keep, arena);
     if (draft->n_operations == 0)
         return NULL;
-    prepend_toggle(draft, MECHANISM__SESSION, base->operations[index]->toggle->setting, arena);
+    draft_prepend_toggles(draft, MECHANISM__SESSION, (struct settings){&base->operations[index]->toggle->setting, 1}, arena);
     return draft;
 }
 

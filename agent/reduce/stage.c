@@ -229,12 +229,15 @@ static uint64_t hash_contents(const Case *draft, struct arena *arena)
     return hash;
 }
 
+/* Bad data goes with a reset. */
 static bool spoils_servers(const Take *take)
 {
-    for (size_t i = 0; i < take->n_findings; i++)
-        if (take->findings[i]->kind != FINDING_KIND__WRONG_RESULT &&
-            take->findings[i]->kind != FINDING_KIND__INTERNAL_ERROR)
+    for (size_t i = 0; i < take->n_findings; i++) {
+        FindingKind kind = take->findings[i]->kind;
+        if (kind == FINDING_KIND__CRASH || kind == FINDING_KIND__HANG || kind == FINDING_KIND__START_FAILURE ||
+            kind == FINDING_KIND__SERVER_LOG || kind == FINDING_KIND__VARIABLE)
             return true;
+    }
     return *take->error;
 }
 

@@ -57,13 +57,13 @@ static bool reduced_by_hand(struct triage *triage, const char *failure, uint64_t
 
 void bundles_publish(struct triage *triage, uint64_t changed)
 {
-    /* The best is a reduced one: of the failure's own signature, and the shortest. */
+    /* The best is a reduced one: of the failure's own signature, and the shortest. Else one that may yet replay. */
     sqlite3_stmt *row =
         STORE_QUERY(triage->store,
                     "WITH choice AS MATERIALIZED (SELECT id, bundle,"
                     "   (SELECT finding FROM bundles b JOIN findings f ON f.id = finding"
                     "    WHERE b.failure = failures.id AND arrived"
-                    "    ORDER BY statements IS NULL, own != f.failure, state, statements, finding LIMIT 1) AS best,"
+                    "    ORDER BY statements IS NULL, own != f.failure, state, reduction IS NOT NULL, statements, finding LIMIT 1) AS best,"
                     "   (SELECT failure = failures.id FROM bundles WHERE finding = bundle) AS belongs FROM failures)"
                     " SELECT id, bundle, best, belongs FROM choice WHERE bundle IS NOT best OR best = ?",
                     SQL_INT(changed));

@@ -9,6 +9,7 @@
 enum {
     BUNDLES_PER_FAILURE = 3,
     BUNDLES_PER_COARSE_FAILURE = 16,
+    FEW_SETTINGS = 3, /* more than this in an unfinished reduction are mostly bystanders */
     GIST_LIST_LIMIT = 256,
 };
 
@@ -69,14 +70,15 @@ static bool wants_bundle(struct store *store, uint64_t id, uint64_t sweep, Findi
     return asked < allowed || (kind == FINDING_KIND__WRONG_RESULT && id % (4ULL << MIN(asked - allowed, 32)) == 0);
 }
 
-/* A cause that was not known before takes in the wrong results that it explains. */
-static void learn_cause(struct triage *triage, const Finding *cause, struct arena *arena)
+/* A cause that was not known before takes in the wrong results that it explains. Says whether it is one. */
+static bool learn_cause(struct triage *triage, const Finding *cause, struct arena *arena)
 {
     struct signature signature = signature_of(cause, arena);
-    if (filing_register(triage, cause, &signature))
-        filing_redo(triage,
-                    STORE_QUERY(triage->store, "SELECT id, gist FROM findings WHERE kind = ?", SQL_INT(cause->kind)),
-                    cause);
+    if (!filing_register(triage, cause, &signature))
+        return false;
+    filing_redo(triage, STORE_QUERY(triage->store, "SELECT id, gist FROM findings WHERE kind = ?", SQL_INT(cause->kind)),
+                cause);
+    return true;
 }
 
 struct filed_finding triage_add_finding(struct triage *triage, const TrialPlace *given, const Finding *finding)
@@ -88,8 +90,9 @@ struct filed_finding triage_add_finding(struct triage *triage, const TrialPlace 
     TrialPlace place = *given;
     place.server = &server;
     Finding gist = gist_of(finding);
-    if (finding_is_cause(&gist))
-        learn_cause(triage, &gist, arena);
+    bool new_cause = finding_is_cause(&gist) && learn_cause(triage, &gist, arena);
+    if (new_cause)
+        bundles_publish(triage, 0);
 
     struct filed_finding filed = {0};
     filed.id = STORE_RUN(store,
@@ -107,7 +110,8 @@ struct filed_finding triage_add_finding(struct triage *triage, const TrialPlace 
     filed.is_new = filing.state == STATE_NEW &&
                    !STORE_RUN(store, "SELECT 1 FROM known_from_baseline WHERE sweep = ? AND failure = ?",
                               SQL_INT(place.sweep), SQL_TEXT(filed.failure));
-    filed.wants_bundle = *finding->bundle && wants_bundle(store, filed.id, place.sweep, gist.kind, &filing);
+    bool founds_failure = new_cause && strcmp(filed.failure, signature_of(&gist, arena).id) == 0;
+    filed.wants_bundle = *finding->bundle && (founds_failure || wants_bundle(store, filed.id, place.sweep, gist.kind, &filing));
     if (filed.wants_bundle)
         STORE_RUN(store, "INSERT INTO bundles (finding, sweep, failure) VALUES (?, ?, ?)", SQL_INT(filed.id),
                   SQL_INT(place.sweep), SQL_TEXT(filed.failure));
@@ -136,7 +140,8 @@ void triage_add_reduction(struct triage *triage, uint64_t finding, const Reducti
     STORE_RUN(store, "UPDATE bundles SET reduction = ?, statements = iif(?, ?, NULL) WHERE finding = ?",
               SQL_MESSAGE(reduction), SQL_INT(reduction->finding != NULL), SQL_INT(reduction->statements),
               SQL_INT(finding));
-    if (reduction->finding && reduction->finding->kind == FINDING_KIND__WRONG_RESULT) {
+    bool telling = reduction->finished || reduction->settings <= FEW_SETTINGS;
+    if (telling && reduction->finding && reduction->finding->kind == FINDING_KIND__WRONG_RESULT) {
         g_autoptr(Arena) arena = arena_new();
         Finding cause = gist_of(reduction->finding);
         cause.reduced = true;

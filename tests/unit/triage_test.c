@@ -191,6 +191,19 @@ static void a_reduced_wrong_result_takes_in_those_that_it_explains(void **state)
     assert_int_equal(triage_new_failures(farm->triage, 1), 3);
 }
 
+static void a_narrowed_wrong_result_is_a_cause_at_once(void **state)
+{
+    struct farm *farm = *state;
+    struct filed_finding wide;
+    for (int i = 0; i < 4; i++)
+        wide = find(farm, WRONG("check: fence, narrowed: true, features: [lateral, rollup, windows]"));
+    const char *core = WRONG("check: count, narrowed: true, features: [lateral, rollup]");
+    struct filed_finding small = find(farm, core);
+    assert_string_equal(listed(farm), "5 new Wrong result with lateral, rollup (count check);");
+    assert_string_equal(published(farm, small.failure), core);
+    assert_null(published(farm, wide.failure));
+}
+
 static void users_merge_and_split(void **state)
 {
     struct farm *farm = *state;
@@ -342,6 +355,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         FARM_TEST(a_failure_gets_a_few_bundles_and_one_reduction),
         FARM_TEST(a_reduced_wrong_result_takes_in_those_that_it_explains),
+        FARM_TEST(a_narrowed_wrong_result_is_a_cause_at_once),
         FARM_TEST(users_merge_and_split),
         FARM_TEST(rules_excuses_and_baselines_decide_the_state),
         FARM_TEST(rules_mute_only_their_versions),
