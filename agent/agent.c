@@ -271,10 +271,11 @@ static void take_signal(struct agent *agent, int signals)
     say(agent, gentle ? "finishing the leases in hand, then leaving" : "handing leases back");
     agent->draining = true;
     agent->pulse_due_us = 0;
-    if (!gentle) {
-        agent->leave_us = g_get_monotonic_time() + (agent->leave_us || !agent->connected ? 0 : HAND_BACK_US);
-        leases_stop_all(&agent->leases);
-    }
+    /* A second Ctrl-C ends the wait. A second SIGTERM does not, since batch systems send several. */
+    if (gentle || (agent->leave_us && signal.ssi_signo != SIGINT))
+        return;
+    agent->leave_us = g_get_monotonic_time() + (agent->leave_us || !agent->connected ? 0 : HAND_BACK_US);
+    leases_stop_all(&agent->leases);
 }
 
 static void wait_and_attend(struct agent *agent, int signals, int64_t until_us)

@@ -108,6 +108,7 @@ bool member_present(const struct scheduler *scheduler, const struct member *agen
 void agents_expire(struct scheduler *scheduler)
 {
     uint64_t timeout = scheduler->options.lease_timeout_ms;
+    scheduler->leases_in_doubt = false;
     GHashTableIter agents;
     g_hash_table_iter_init(&agents, scheduler->agents);
     for (void *each; g_hash_table_iter_next(&agents, NULL, &each);) {
@@ -117,6 +118,7 @@ void agents_expire(struct scheduler *scheduler)
             if (scheduler->now_ms - lease->heard_ms > timeout)
                 lease_lose(scheduler, lease);
         }
+        scheduler->leases_in_doubt |= agent->busy && !member_present(scheduler, agent);
         if (!agent->leases->len && !agent->hungry &&
             (agent->leaving || scheduler->now_ms - agent->heard_ms > timeout)) {
             scheduler->slots -= agent->slots;
@@ -220,7 +222,7 @@ static void reconcile(struct scheduler *scheduler, struct member *agent, const P
     /* The agent has heard what was sent after these, so it would have them by now. */
     for (guint i = agent->leases->len; i-- > 0;) {
         struct lease *lease = agent->leases->pdata[i];
-        if (!lease->listed && (lease->id <= pulse->heard || pulse->leaving))
+        if (pulse->leaving || (!lease->listed && lease->id <= pulse->heard))
             lease_lose(scheduler, lease);
     }
 }
@@ -242,7 +244,8 @@ static void take_pulse(struct scheduler *scheduler, struct member *agent, const 
     orders->pulse_ms = (uint32_t)pulse_ms(scheduler);
     /* So that a fleet of any size sends about as many messages. */
     orders->gather_ms = CLAMP(g_hash_table_size(scheduler->agents) / 2, GATHER_MIN_MS, PULSE_MAX_MS);
-    orders->idle = !orders->send_host && !agent->leases->len && !dispatch_has_work(scheduler, agent);
+    orders->idle = !orders->send_host && !agent->leases->len && !scheduler->leases_in_doubt &&
+                   !dispatch_has_work(scheduler, agent);
 }
 
 static void take_transfers(struct scheduler *scheduler, struct member *agent, const News *news, Orders *orders)

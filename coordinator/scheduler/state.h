@@ -101,11 +101,12 @@ struct scheduler {
     uint64_t opened_ms;
     uint64_t newest_lease;
 
-    GPtrArray *sweeps;  /* those that run */
-    GHashTable *agents; /* by owner */
-    GHashTable *leases; /* by id */
-    GPtrArray *hungry;  /* agents that may be able to take a lease */
-    bool more_work;     /* any of them may */
+    GPtrArray *sweeps;    /* those that run */
+    GHashTable *agents;   /* by owner */
+    GHashTable *leases;   /* by id */
+    GPtrArray *hungry;    /* agents that may be able to take a lease */
+    bool more_work;       /* any of them may */
+    bool leases_in_doubt; /* a silent agent has some, so work may come back */
     uint64_t slots;
     uint64_t running_tasks;
     Status totals;

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import signal
+import time
 
 import pytest
 
@@ -84,6 +85,31 @@ def test_a_signalled_agent_hands_its_trial_back_or_finishes_it(squall, fleet, po
     waiting.wait(expect=0)
     agents["a"].wait(expect=0)
     assert [trial["agent"] for trial in fleet.report()["trials"]] == [finisher]
+
+
+def test_an_agent_that_is_told_to_stop_many_times_hands_back_at_once(squall, postgres):
+    fleet = Fleet(squall, "--lease-timeout", "1h")
+    agent = fleet.agent("a", "-i", postgres)
+    fleet("submit", squall.write(SLOW))
+    wait_for_state(fleet, "a", "working")
+    while agent.running:
+        agent.signal(signal.SIGTERM)
+        time.sleep(0.001)
+    wait_for("the lease to come back", lambda: status(fleet)["sweeps"][0]["running"] == 0)
+
+
+def test_an_agent_is_not_idle_while_a_silent_one_has_a_lease(squall, postgres):
+    fleet = Fleet(squall, "--lease-timeout", "10s")
+    doomed = fleet.agent("doomed", "-i", postgres)
+    fleet("submit", squall.write(SLOW))
+    wait_for_state(fleet, "doomed", "working")
+    doomed.signal(signal.SIGKILL)
+    wait_for_state(fleet, "doomed", "silent")
+    fleet("submit", squall.write(QUICK))
+    heir = fleet.agent("heir", "-i", postgres, "--exit-when-idle")
+    log = fleet.folder / "trials" / "1" / "events.log"
+    wait_for("the second attempt", lambda: not heir.running or (log.exists() and "agent=heir" in log.read_text()))
+    assert heir.running
 
 
 def test_a_coordinator_listens_on_localhost_by_name(squall):
