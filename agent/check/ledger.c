@@ -25,11 +25,12 @@ struct book {
     struct model *base, *now;
     struct commit *commits;
     size_t n_commits;
-    struct arena *arena; /* for the commits */
-    bool trimmed;        /* older commits were folded into `base` */
-    bool blind;          /* after a finding, until the table is dropped */
-    uint64_t settled;    /* when it was last read in full */
-    uint64_t session;    /* the one that used it last */
+    struct arena *arena;   /* for the commits */
+    bool trimmed;          /* older commits were folded into `base` */
+    bool blind;            /* after a finding, until the table is dropped */
+    uint64_t settled;      /* when it was last read in full */
+    uint64_t session;      /* the one that used it last */
+    uint32_t disturbances; /* of the node, at that time */
 };
 
 struct ledger {
@@ -196,8 +197,10 @@ static void report(struct watch *watch, const struct node *node, const struct bo
                        : actual.n_rows > expected.set.n_rows ? "has rows that were deleted or never committed"
                                                              : "has other values than were committed";
     bool lost_write = fell_back || (same && actual.n_rows != expected.set.n_rows);
-    Finding *finding = finding_new(arena, lost_write ? FINDING_KIND__LOST_WRITE : FINDING_KIND__CORRUPTION, "ledger",
-                                   node_name(node), "table \"%s\" %s", book->table, what);
+    Finding *finding = finding_new(
+        arena, lost_write ? FINDING_KIND__LOST_WRITE : FINDING_KIND__CORRUPTION, "ledger", node_name(node),
+        "table \"%s\" %s%s", book->table, what,
+        !fell_back && book->disturbances != node_disturbances(node) ? ", after a restart or another fault" : "");
     if (excuse) {
         finding->excuse = (char *)excuse;
         finding->code = "excused";
@@ -269,7 +272,8 @@ static void reconcile(struct watch *watch, const struct node *node, struct book 
     book->now = found;
 }
 
-/* `locked_read` waits for a commit whose answer was lost, should it still be under way. */
+/* `locked_read` waits for a commit whose answer was lost, should it still be under way. Only its last
+ * statement may give rows, or an empty table would seem to hold those of the first. */
 static const struct {
     const char *columns;
     const char *locked_read;
@@ -280,7 +284,7 @@ static const struct {
     [FLAVOR__MYSQL] = {"SELECT column_name FROM information_schema.columns WHERE table_schema = DATABASE()"
                        " AND table_name = '%s' AND extra NOT REGEXP '(VIRTUAL|STORED) GENERATED'"
                        " ORDER BY ordinal_position",
-                       "SELECT count(*) FROM %1$s LOCK IN SHARE MODE; %2$s"},
+                       "SELECT count(*) INTO @n FROM %1$s LOCK IN SHARE MODE; %2$s"},
 };
 
 /* Reads the table in full, and finds out which commits it holds. False if the server did not say. */
@@ -333,6 +337,7 @@ static bool settle_if_needed(struct watch_session *session, struct book *book)
             return false;
     }
     book->session = session->opened;
+    book->disturbances = node_disturbances(session->node);
     return true;
 }
 

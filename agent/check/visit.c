@@ -10,7 +10,8 @@ enum { STATEMENT_LIMIT_S = 120, READ_ATTEMPTS = 3 };
 static const char *const session_setup[] = {
     [FLAVOR__POSTGRES] = "SET lock_timeout = '20s'; SET jit = off; SET max_parallel_workers_per_gather = 0;"
                          "SET default_transaction_isolation = 'read committed'",
-    [FLAVOR__MYSQL] = "SET SESSION lock_wait_timeout = 20; SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED",
+    [FLAVOR__MYSQL] = "SET SESSION lock_wait_timeout = 20, innodb_lock_wait_timeout = 20;"
+                      "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED",
 };
 
 bool visit_open(struct visit *visit, struct watch *watch, struct node *node, struct arena *arena)

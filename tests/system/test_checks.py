@@ -29,6 +29,7 @@ class Trial:
         self.found = sorted(f"{each['kind']}: {each['title']}" for each in self.failures)
         self.text = "".join((run.bundle(each) / "finding.yaml").read_text() for each in self.failures)
         self.events = run.events
+        self.sent = "".join(log.read_text() for log in run.trial_folder().glob("logs/sql-conn-*"))
 
 
 @pytest.fixture
@@ -135,13 +136,27 @@ def test_rows_and_counters_changed_behind_the_ledgers_back(both_ways, install):
     trial = both_ways(
         install,
         lambda fault: scenario({"ledger": 100}, WORK, {"restart": "primary"}, *fault(tampering), CHECK, workers=3),
-        "lost-write: table _ lacks rows",
+        "lost-write: table _ lacks rows that were committed, after a restart",
         "lost-write: table _ has rows that were deleted or never committed",
         "corruption: table _ has other columns",
         "lost-write: a counter in _ is not the sum",
     )
     assert [each["count"] for each in trial.failures if "counter" in each["title"]] == [2]
     assert "77777|" in trial.text
+
+
+def test_a_load_that_got_no_answer_may_be_absent(squall, mariadb):
+    # Every insert into the ledger's table ends its own connection, so a table that was truncated stays empty.
+    hang_up = "CREATE OR REPLACE TRIGGER hang_up BEFORE INSERT ON ledger_0 FOR EACH ROW KILL CONNECTION_ID()"
+    plan = scenario(
+        {"ledger_recreate": 1},
+        {"workload": {"actions": 1}},
+        {"repeat": 8, "steps": [sql(hang_up), {"workload": {"actions": 1}}]},
+        CHECK,
+        shape={"focus": ["ledger_ddl", "truncate"]},
+    )
+    trial = Trial(squall, mariadb, plan)
+    assert "result=unknown" in trial.sent and trial.found == []
 
 
 def test_an_increment_that_passes_over_its_row(both_ways, postgres):
