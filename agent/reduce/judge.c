@@ -4,7 +4,7 @@
 #include "agent/reduce/names.h"
 #include "common/signature.h"
 
-static bool invalid_sql_gives(const Finding *finding)
+bool judge_invalid_sql_gives(const Finding *finding)
 {
     return g_str_equal(finding->check, "unexpected-error");
 }
@@ -24,10 +24,10 @@ static bool is_same(const Case *played, const Take *take, const Finding *seen)
         return false;
     /* These signatures say too little to tell two failures apart, so the same operation must see it. */
     size_t fault = draft_fault(played);
-    bool vague = wanted->kind == FINDING_KIND__WRONG_RESULT || invalid_sql_gives(wanted);
+    bool vague = wanted->kind == FINDING_KIND__WRONG_RESULT || judge_invalid_sql_gives(wanted);
     if (vague && fault < played->n_operations && judge_witness(take, seen) != fault)
         return false;
-    return !invalid_sql_gives(wanted) || g_str_equal(wanted->message, seen->message);
+    return !judge_invalid_sql_gives(wanted) || g_str_equal(wanted->message, seen->message);
 }
 
 Finding *judge_take(const Case *played, const Take *take)
@@ -55,7 +55,8 @@ bool *judge_protected(const Case *draft, struct arena *arena)
     if (draft->finding->kind == FINDING_KIND__ASSERT) {
         for (size_t i = 0; i < draft->n_operations; i++)
         protected[i] = draft->operations[i]->step && draft->operations[i]->step->sql;
-    } else if (invalid_sql_gives(draft->finding) && fault < draft->n_operations) {
+    } else if (fault < draft->n_operations &&
+               (judge_invalid_sql_gives(draft->finding) || draft->operations[fault]->counts_faults)) {
         struct actions actions = draft_actions(draft, arena);
         for (size_t i = 0; i <= fault; i++)
         protected[i] = actions.of[i] == actions.of[fault] ||

@@ -51,7 +51,8 @@ bool search_may_be_unsteady(const struct search *search)
 bool search_confirmation_due(const struct search *search)
 {
     return search->gains != search->confirmed_gains &&
-           (is_unsteady(search) || g_get_monotonic_time() - search->confirmed_at > BOOTS_BETWEEN_CONFIRMATIONS * search->fresh_us);
+           (is_unsteady(search) ||
+            g_get_monotonic_time() - search->confirmed_at > BOOTS_BETWEEN_CONFIRMATIONS * search->fresh_us);
 }
 
 static int64_t closing_time(const struct search *search)
@@ -190,12 +191,16 @@ bool search_confirm(struct search *search, unsigned wanted)
     bool counted = search->shown_fresh && !is_unsteady(search);
     unsigned runs = same ? search->runs : counted, hits = same ? search->shown : counted;
     const Case *shown = same || counted ? search->best : NULL;
-    unsigned extra = is_unsteady(search) ? UNSTEADY_RUNS : search_may_be_unsteady(search) && !search->confirmed ? DOUBTFUL_RUNS : 0;
+    unsigned extra = is_unsteady(search)                                    ? UNSTEADY_RUNS
+                     : search_may_be_unsteady(search) && !search->confirmed ? DOUBTFUL_RUNS
+                                                                            : 0;
     int64_t began = g_get_monotonic_time();
     struct record record = {0};
     for (int64_t now = began; now + (runs ? search->fresh_us : 0) < search->deadline;) {
         bool affordable = now - began < search->budget_us / (hits ? 20 : 5);
-        if (runs >= wanted && (runs >= extra || !affordable))
+        /* A few lucky runs must not pass a rare draft off as a likely one. */
+        bool doubtful = hits > 0 && 2 * hits <= runs && runs < 2 * extra;
+        if (runs >= wanted && ((runs >= extra && !doubtful) || !affordable))
             break;
         struct terms terms = {true, search->budget_us, search->deadline};
         const Case *played = play(search, search->best, terms, &record);

@@ -251,8 +251,7 @@ void shrink_objects(struct search *search)
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     const Case *base = search->best;
-    const bool *protected = judge_protected(base, arena);
-    if (base->n_operations && memchr(protected, true, base->n_operations))
+    if (judge_invalid_sql_gives(base->finding))
         return;
     for (size_t i = 0; i < base->n_operations; i++)
         list_objects(base->operations[i], names, arena);

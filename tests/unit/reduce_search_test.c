@@ -237,14 +237,14 @@ static void any_occurrence_reduces_to_the_same_few_lines(void **state)
 static void a_failure_that_shows_sometimes_shrinks_and_stays_as_likely(void **state)
 {
     unsigned small = 0, likely = 0;
-    for (uint64_t seed = 1; seed <= 30; seed++) {
+    for (uint64_t seed = 1; seed <= 100; seed++) {
         Reduction *reduction = reduce(&(struct model){.percent = 70, .needs_helper = true}, seed, *state);
         small += reduction && reduction->statements <= 8;
         likely += reduction && strstr(reduction->repro, "helper");
         arena_reset(*state);
     }
-    assert_in_range(small, 27, 30);
-    assert_in_range(likely, 27, 30);
+    assert_in_range(small, 90, 100);
+    assert_in_range(likely, 90, 100);
 }
 
 static void what_shows_only_on_a_used_server_is_not_believed(void **state)
@@ -269,6 +269,15 @@ static void an_error_that_invalid_sql_gets_keeps_its_statement_valid(void **stat
     assert_int_equal(reduction->statements, 4);
     assert_non_null(strstr(reduction->repro, "CREATE TABLE t0;"));
     assert_non_null(strstr(reduction->repro, "filler"));
+}
+
+static void a_count_of_broken_rows_keeps_its_tables_definition(void **state)
+{
+    Case *recorded = case_of(&(struct model){.check = "generated_columns"}, 1, *state);
+    size_t fault = draft_fault(recorded);
+    recorded->operations[fault]->counts_faults = true;
+    const bool *protected = judge_protected(recorded, *state);
+    assert_true(protected[0] && !protected[1] && protected[fault]);
 }
 
 static void a_failure_that_never_shows_is_given_up(void **state)
@@ -311,6 +320,7 @@ int main(void)
         ARENA_TEST(what_shows_only_on_a_used_server_is_not_believed),
         ARENA_TEST(a_race_becomes_a_transaction_that_is_held_open),
         ARENA_TEST(an_error_that_invalid_sql_gets_keeps_its_statement_valid),
+        ARENA_TEST(a_count_of_broken_rows_keeps_its_tables_definition),
         ARENA_TEST(a_failure_that_never_shows_is_given_up),
         ARENA_TEST(a_wrong_result_must_come_from_the_same_operation),
         ARENA_TEST(a_servers_words_stay_comments),
