@@ -1,0 +1,37 @@
+# Bugs in recent releases of PostgreSQL. docs/found-postgres.md has a script for each.
+format: 1
+rules:
+  - title: An update from UNION ALL is lost
+    kind: lost-write
+    pattern: an increment passed over a row|is below its acknowledged increments
+    features: set_operations
+    flavor: postgres
+    versions: &all 15..18.6
+  - title: MERGE inserts a row that its source does not have
+    pattern: null value in column "id"
+    features: merge
+    flavor: postgres
+    versions: &newest 18.0..18.6
+  - title: Crash after a self-join is removed
+    kind: crash
+    pattern: in ExecInterpExpr < ExecResult
+    flavor: postgres
+    versions: *newest
+  - title: A self-join under LATERAL cannot be planned
+    pattern: no relation entry for relid
+    features: lateral
+    flavor: postgres
+    versions: *newest
+  - title: A sorted min() refuses a set-returning function
+    pattern: set-valued function called in context that cannot accept a set
+    features: [aggregates, set_functions]
+    flavor: postgres
+    versions: *all
+  - title: FULL JOIN refuses an equality on a constant virtual column
+    pattern: FULL JOIN is only supported
+    flavor: postgres
+    versions: *newest
+  - title: A GiST page is replayed differently
+    pattern: Gist/DELETE
+    flavor: postgres
+    versions: *newest
