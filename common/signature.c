@@ -8,13 +8,28 @@
 
 enum { TOP_FRAMES = 3, MESSAGE_LIMIT = 1000, PHRASE_LIMIT = 160, TITLE_LIMIT = 120, NAME_LIMIT = 64 };
 
-enum pattern { QUOTED, VARYING, REPEATS, LIST_END, ASSERTION, PANIC, TOOL_REPORT, DECORATION, DYING, LIBRARY, N_PATTERNS };
+enum pattern {
+    QUOTED,
+    VARYING,
+    REPEATS,
+    LIST_END,
+    DUMP,
+    ASSERTION,
+    PANIC,
+    TOOL_REPORT,
+    DECORATION,
+    DYING,
+    LIBRARY,
+    N_PATTERNS
+};
 
 static const char *const patterns[N_PATTERNS] = {
     [QUOTED] = "(?<!\\w)([\"'`]).*?(\\1(?!\\w)|$)",
-    [VARYING] = "(?<![\\w/])\\.{0,2}/[^\\s,;:)]+|(?<![\\w$#./-])(?<!error |errno: )[\\w$#./-]*\\d([\\w$#./-]*\\w)?|\\b[A-F]+/[A-F]+\\b",
+    [VARYING] = "(?<![\\w/])\\.{0,2}/[^\\s,;:)]+|(?<![\\w$#./-])(?<!error |errno: "
+                ")[\\w$#./-]*\\d([\\w$#./-]*\\w)?|\\b[A-F]+/[A-F]+\\b",
     [REPEATS] = "_([\\s,.:]*_)+(?!\\w)",
     [LIST_END] = "(?<=\\w) _(?=\\))", /* a list of numbers may also be empty */
+    [DUMP] = ": \\{.*",               /* of a record or a node tree */
     /* PostgreSQL's, the C library's, and InnoDB's in MariaDB and in MySQL. */
     [ASSERTION] = ("(?|TRAP: (?:failed )?\\w+\\(\"(.*?)\"\\)?, File|Assertion [`'](.*)' failed|Failing assertion: (.+)"
                    "|Assertion failure: [\\w.]+:\\d+:(\\S.*?)(?: thread \\d+)?$"
@@ -75,7 +90,7 @@ static const char *capture(enum pattern which, const char *text, struct arena *a
 
 const char *signature_mask(const char *message, struct arena *arena)
 {
-    const char *text = clean(message, MESSAGE_LIMIT, arena);
+    const char *text = replace(DUMP, clean(message, MESSAGE_LIMIT, arena), "", arena);
     for (enum pattern which = QUOTED; which <= REPEATS; which++)
         text = replace(which, text, "_", arena);
     return clean(replace(LIST_END, text, "", arena), PHRASE_LIMIT, arena);
@@ -216,7 +231,8 @@ static struct signature sign_other(const Finding *finding, struct arena *arena)
 {
     const char *check = clean(finding->check, NAME_LIMIT, arena), *code = clean(finding->code, NAME_LIMIT, arena);
     const char *names = finding->kind == FINDING_KIND__VARIABLE ? culprit_names(finding, arena) : "";
-    const char *detail = JOIN(arena, ": ", JOIN(arena, " ", code, names), signature_mask(finding->message, arena));
+    const char *detail = JOIN(arena, ": ", JOIN(arena, " ", code, g_str_equal(names, code) ? "" : names),
+                              signature_mask(finding->message, arena));
     return (struct signature){.text = JOIN(arena, ": ", check, detail), .title = *detail ? detail : check};
 }
 
@@ -278,7 +294,9 @@ bool finding_has_feature(const Finding *finding, const char *feature)
     for (size_t i = 0; i < finding->n_features; i++)
         if (words_equal(finding->features[i], feature))
             return true;
-    return false;
+    /* The server sees the same subquery, whatever names it. */
+    return words_equal(feature, "derived_tables") &&
+           (finding_has_feature(finding, "views") || finding_has_feature(finding, "cte"));
 }
 
 bool finding_has_culprit(const Finding *finding, const char *name)

@@ -202,6 +202,9 @@ static void add_standing(struct facts *facts, const struct failure *failure, str
     if (failure->signature.weak)
         add(facts, arena, "note",
             "the signature is weak: with no stack that names the place, this may be several bugs");
+    if (failure->forms > 1)
+        add(facts, arena, "note", "it shows in %s forms, which `squall split` parts",
+            number_text(failure->forms, arena));
     if (failure->signature.coarse && failure->count > 1)
         add(facts, arena, "note", "no reduced failure explains these findings, so they may be several bugs");
 }

@@ -23,6 +23,7 @@ struct failure {
     bool first_seen; /* no earlier sweep had it */
     bool came_back;
     uint64_t count, first_ms;
+    uint64_t forms;           /* how many signatures its findings have of their own */
     uint64_t *trials, *seeds; /* distinct, and rising */
     size_t n_trials, n_seeds;
     struct names hosts, versions;

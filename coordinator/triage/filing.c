@@ -86,6 +86,17 @@ bool filing_register(struct triage *triage, const Finding *gist, const struct si
                      SQL_INT(signature->weak), SQL_INT(signature->coarse), SQL_MESSAGE(is_cause ? gist : NULL));
 }
 
+/* Most queries have these, so they say little about a cause. */
+static bool has_only_common_features(const Finding *finding)
+{
+    static const char *const common[] = {"joins",        "outer_joins", "aggregates", "distinct",
+                                         "conditionals", "limit",       NULL};
+    for (size_t i = 0; i < finding->n_features; i++)
+        if (!g_strv_contains(common, finding->features[i]))
+            return false;
+    return true;
+}
+
 /* Whether `finding` has all that was enough to make `cause` go wrong. One bug shows through several checks and several
  * flips of settings, so the check does not count, and one shared setting will do. */
 static bool explains(const Finding *cause, const Finding *finding)
@@ -96,7 +107,10 @@ static bool explains(const Finding *cause, const Finding *finding)
     for (size_t i = 0; i < cause->n_culprits; i++)
         if (finding_has_culprit(finding, cause->culprits[i]->name))
             return true;
-    return cause->n_culprits == 0 && cause->n_features > 0;
+    /* A flip of the settings check may just as well have put the answer right. */
+    bool needs_settings = finding->n_culprits > 0 && !g_str_equal(finding->check, "settings");
+    return cause->n_culprits == 0 && cause->n_features > 0 && !needs_settings &&
+           (!has_only_common_features(cause) || has_only_common_features(finding));
 }
 
 /* The smallest reduced wrong result that explains this one, or else its own signature. */

@@ -69,7 +69,7 @@ CREATE TABLE findings (
   state INTEGER NOT NULL DEFAULT 0,  -- 0 new, 1 known, 2 expected
   rule INTEGER NOT NULL DEFAULT 0    -- the one that matched, from 1
 );
-CREATE INDEX findings_by_failure ON findings (sweep, failure, state, id, trial, seed, time_ms, agent, version);
+CREATE INDEX findings_by_failure ON findings (sweep, failure, state, id, trial, seed, time_ms, agent, version, own);
 
 CREATE TABLE evidence (
   finding INTEGER PRIMARY KEY REFERENCES findings ON DELETE CASCADE,

@@ -55,9 +55,9 @@ static Finding gist_of(const Finding *finding)
     return gist;
 }
 
-/* The first few of each failure. Wrong results that look alike may still be other bugs, so they go on being sampled,
- * at half the rate after each sample. */
-static bool wants_bundle(struct store *store, uint64_t id, uint64_t sweep, FindingKind kind,
+/* The first few of each failure. Wrong results that look alike may still be other bugs, so each new form of one gets a
+ * bundle too, and those that were not narrowed go on being sampled, at half the rate after each sample. */
+static bool wants_bundle(struct store *store, uint64_t id, uint64_t sweep, const Finding *gist, bool new_cause,
                          const struct filing *filing)
 {
     uint64_t asked = STORE_RUN(store,
@@ -66,8 +66,9 @@ static bool wants_bundle(struct store *store, uint64_t id, uint64_t sweep, Findi
                                SQL_TEXT(filing->failure.id), SQL_INT(sweep), SQL_INT(filing->state));
     if (filing->state != STATE_NEW)
         return asked == 0;
-    uint64_t allowed = filing->failure.coarse ? BUNDLES_PER_COARSE_FAILURE : BUNDLES_PER_FAILURE;
-    return asked < allowed || (kind == FINDING_KIND__WRONG_RESULT && id % (4ULL << MIN(asked - allowed, 32)) == 0);
+    uint64_t allowed = filing->failure.coarse || new_cause ? BUNDLES_PER_COARSE_FAILURE : BUNDLES_PER_FAILURE;
+    return asked < allowed || (gist->kind == FINDING_KIND__WRONG_RESULT && !gist->narrowed &&
+                               id % (4ULL << MIN(asked - allowed, 32)) == 0);
 }
 
 /* A cause that was not known before takes in the wrong results that it explains. Says whether it is one. */
@@ -76,7 +77,8 @@ static bool learn_cause(struct triage *triage, const Finding *cause, struct aren
     struct signature signature = signature_of(cause, arena);
     if (!filing_register(triage, cause, &signature))
         return false;
-    filing_redo(triage, STORE_QUERY(triage->store, "SELECT id, gist FROM findings WHERE kind = ?", SQL_INT(cause->kind)),
+    filing_redo(triage,
+                STORE_QUERY(triage->store, "SELECT id, gist FROM findings WHERE kind = ?", SQL_INT(cause->kind)),
                 cause);
     return true;
 }
@@ -111,7 +113,8 @@ struct filed_finding triage_add_finding(struct triage *triage, const TrialPlace 
                    !STORE_RUN(store, "SELECT 1 FROM known_from_baseline WHERE sweep = ? AND failure = ?",
                               SQL_INT(place.sweep), SQL_TEXT(filed.failure));
     bool founds_failure = new_cause && strcmp(filed.failure, signature_of(&gist, arena).id) == 0;
-    filed.wants_bundle = *finding->bundle && (founds_failure || wants_bundle(store, filed.id, place.sweep, gist.kind, &filing));
+    filed.wants_bundle =
+        *finding->bundle && (founds_failure || wants_bundle(store, filed.id, place.sweep, &gist, new_cause, &filing));
     if (filed.wants_bundle)
         STORE_RUN(store, "INSERT INTO bundles (finding, sweep, failure) VALUES (?, ?, ?)", SQL_INT(filed.id),
                   SQL_INT(place.sweep), SQL_TEXT(filed.failure));
@@ -119,38 +122,75 @@ struct filed_finding triage_add_finding(struct triage *triage, const TrialPlace 
 }
 
 /* A reduction that came to nothing does not count, so another bundle gets its turn. Each wrong result that nothing
- * explains is reduced; of those that are explained, a sample is, in case it is another bug. */
+ * explains is reduced; of those that are explained but were not narrowed, a sample is, in case it is another bug. */
 bool triage_claim_reduction(struct triage *triage, uint64_t finding)
 {
     return STORE_RUN(
         triage->store,
         "UPDATE bundles SET reduction_claimed = 1 WHERE finding = ?1 AND (reduction_claimed OR ("
-        "  SELECT state = 0 AND (coarse OR (kind = ?2 AND ?3 <= ("
+        "  SELECT state = 0 AND (coarse OR ((SELECT o.coarse FROM failures o WHERE o.id = f.own) AND ?2 <= ("
         "      SELECT count(*) FROM bundles b WHERE b.failure = f.failure AND b.sweep = f.sweep AND b.finding < ?1"
         "        AND NOT b.reduction_claimed) ) OR NOT EXISTS ("
         "      SELECT 1 FROM bundles b WHERE b.failure = f.failure AND b.sweep = f.sweep AND b.reduction_claimed"
         "        AND (b.reduction IS NULL OR b.statements IS NOT NULL)))"
         "  FROM findings f JOIN failures ON failures.id = f.failure WHERE f.id = ?1)) RETURNING 1",
-        SQL_INT(finding), SQL_INT(FINDING_KIND__WRONG_RESULT), SQL_INT(BUNDLES_PER_FAILURE));
+        SQL_INT(finding), SQL_INT(BUNDLES_PER_FAILURE));
+}
+
+/* If the first reduction of a narrowed failure finds the settings that it needs, the rest of its findings need them
+ * too, though they could not tell. */
+static void follow_reduction(struct triage *triage, uint64_t finding, const char *former)
+{
+    if (STORE_RUN(triage->store,
+                  "UPDATE failures SET merged_into = (SELECT failure FROM findings WHERE id = ?2)"
+                  " WHERE id = ?1 AND id != (SELECT failure FROM findings WHERE id = ?2) AND NOT apart"
+                  " AND NOT EXISTS (SELECT 1 FROM bundles WHERE failure = ?1 AND statements IS NOT NULL)"
+                  " AND NOT EXISTS (SELECT 1 FROM failures WHERE merged_into = ?1) RETURNING 1",
+                  SQL_TEXT(former), SQL_INT(finding)))
+        filing_redo(triage,
+                    STORE_QUERY(triage->store, "SELECT id, gist FROM findings WHERE failure = ?", SQL_TEXT(former)),
+                    NULL);
+}
+
+/* The failure that a narrowed finding has founded, if `cause` is a smaller form of it; else NULL. */
+static const char *founded_failure(struct store *store, uint64_t finding, const Finding *cause, struct arena *arena)
+{
+    const char *founded = NULL;
+    sqlite3_stmt *row =
+        STORE_QUERY(store, "SELECT gist, own FROM findings WHERE id = ? AND own = failure", SQL_INT(finding));
+    while (store_row(store, row)) {
+        const Finding *gist = column_message(row, 0, &finding__descriptor, arena);
+        bool smaller = gist && gist->narrowed;
+        for (size_t i = 0; smaller && i < cause->n_features; i++)
+            smaller = finding_has_feature(gist, cause->features[i]);
+        founded = smaller ? arena_strdup(arena, column_text(row, 1)) : NULL;
+    }
+    return founded;
+}
+
+static void file_as_reduced(struct triage *triage, uint64_t finding, const Finding *reduced)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Finding cause = gist_of(reduced);
+    cause.reduced = true;
+    const char *former = founded_failure(triage->store, finding, &cause, arena);
+    learn_cause(triage, &cause, arena);
+    filing_redo(triage,
+                STORE_QUERY(triage->store, "UPDATE findings SET gist = ? WHERE id = ? AND kind = ? RETURNING id, gist",
+                            SQL_MESSAGE(&cause), SQL_INT(finding), SQL_INT(cause.kind)),
+                NULL);
+    if (former)
+        follow_reduction(triage, finding, former);
 }
 
 void triage_add_reduction(struct triage *triage, uint64_t finding, const Reduction *reduction)
 {
-    struct store *store = triage->store;
-    STORE_RUN(store, "UPDATE bundles SET reduction = ?, statements = iif(?, ?, NULL) WHERE finding = ?",
+    STORE_RUN(triage->store, "UPDATE bundles SET reduction = ?, statements = iif(?, ?, NULL) WHERE finding = ?",
               SQL_MESSAGE(reduction), SQL_INT(reduction->finding != NULL), SQL_INT(reduction->statements),
               SQL_INT(finding));
     bool telling = reduction->finished || reduction->settings <= FEW_SETTINGS;
-    if (telling && reduction->finding && reduction->finding->kind == FINDING_KIND__WRONG_RESULT) {
-        g_autoptr(Arena) arena = arena_new();
-        Finding cause = gist_of(reduction->finding);
-        cause.reduced = true;
-        learn_cause(triage, &cause, arena);
-        filing_redo(triage,
-                    STORE_QUERY(store, "UPDATE findings SET gist = ? WHERE id = ? AND kind = ? RETURNING id, gist",
-                                SQL_MESSAGE(&cause), SQL_INT(finding), SQL_INT(cause.kind)),
-                    NULL);
-    }
+    if (telling && reduction->finding && reduction->finding->kind == FINDING_KIND__WRONG_RESULT)
+        file_as_reduced(triage, finding, reduction->finding);
     bundles_publish(triage, finding);
 }
 

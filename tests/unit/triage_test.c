@@ -204,6 +204,31 @@ static void a_narrowed_wrong_result_is_a_cause_at_once(void **state)
     assert_null(published(farm, wide.failure));
 }
 
+static void a_cause_takes_in_only_what_it_tells_of(void **state)
+{
+    struct farm *farm = *state;
+    find(farm, WRONG("check: fence, narrowed: true, features: [joins]"));
+    find(farm, WRONG("check: fence, narrowed: true, features: [joins, limit]"));
+    find(farm, WRONG("check: fence, narrowed: true, features: [derived_tables, joins]"));
+    find(farm, WRONG("check: count, narrowed: true, features: [joins, views]"));
+    find(farm, WRONG("check: settings, narrowed: true, features: [cte, joins], culprits: {merge: off}"));
+    find(farm, WRONG("check: fence, narrowed: true, features: [joins], culprits: {mrr: on}"));
+    assert_string_equal(listed(farm), "3 new Wrong result with derived_tables, joins (fence check);"
+                                      "2 new Wrong result with joins (fence check);"
+                                      "1 new Wrong result with joins under mrr (fence check);");
+}
+
+static void narrowed_findings_follow_their_reduction(void **state)
+{
+    struct farm *farm = *state;
+    const char *narrowed = WRONG("check: fence, narrowed: true, features: [cte, rollup]");
+    struct filed_finding first = find(farm, narrowed), second = find(farm, narrowed);
+    reduce(farm, first, WRONG("check: fence, features: [rollup], culprits: {big_tables: on}"));
+    find(farm, narrowed);
+    assert_string_equal(listed(farm), "3 new Wrong result with rollup under big_tables (fence check);");
+    assert_false(triage_claim_reduction(farm->triage, second.id));
+}
+
 static void users_merge_and_split(void **state)
 {
     struct farm *farm = *state;
@@ -356,6 +381,8 @@ int main(void)
         FARM_TEST(a_failure_gets_a_few_bundles_and_one_reduction),
         FARM_TEST(a_reduced_wrong_result_takes_in_those_that_it_explains),
         FARM_TEST(a_narrowed_wrong_result_is_a_cause_at_once),
+        FARM_TEST(a_cause_takes_in_only_what_it_tells_of),
+        FARM_TEST(narrowed_findings_follow_their_reduction),
         FARM_TEST(users_merge_and_split),
         FARM_TEST(rules_excuses_and_baselines_decide_the_state),
         FARM_TEST(rules_mute_only_their_versions),
