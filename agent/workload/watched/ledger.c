@@ -2,9 +2,11 @@
 #include "agent/workload/dialect.h"
 #include "agent/workload/watched/ledger_table.h"
 
+enum { LARGE_SPAN = 3000 };
+
 static void *begin(struct plan *plan)
 {
-    static const int32_t spans[] = {30, 300, 3000, 12000};
+    static const int32_t spans[] = {30, 300, LARGE_SPAN, 12000};
     static const uint32_t odds[] = {62, 30, 7, 1};
     const struct workload *workload = plan->workload;
     struct ledger_table *tables = ARENA_ARRAY(plan->keep, struct ledger_table, workload->n_workers);
@@ -197,7 +199,7 @@ static void alter_often(struct plan *plan, struct ledger_table *table)
 
 static bool alter_action(struct plan *plan)
 {
-    return change(plan, rng_percent(plan->rng, 1) ? alter_often : ledger_alter, 10);
+    return change(plan, rng_percent(plan->rng, 3) ? alter_often : ledger_alter, 10);
 }
 
 static bool index_action(struct plan *plan)
@@ -205,8 +207,22 @@ static bool index_action(struct plan *plan)
     return plan_has(plan, FEATURE_INDEXES) && change(plan, ledger_toggle_index, 20);
 }
 
+/* Only in a large table does maintenance overlap the server's own clean-up of dead rows, and even then not always. */
+static void maintain_often(struct plan *plan, struct ledger_table *table)
+{
+    for (int64_t i = rng_between(plan->rng, 3, 8); i > 0; i--) {
+        ledger_thin_out(plan, table);
+        maintain(plan, table);
+        if (i > 1)
+            ledger_read(plan, table, true);
+    }
+}
+
 static bool maintain_action(struct plan *plan)
 {
+    const struct ledger_table *table = own_table(plan);
+    if (table && table->span >= LARGE_SPAN && plan_uses(plan, FEATURE_TABLE_REWRITES, 50))
+        return change(plan, maintain_often, 100);
     return change(plan, maintain, 50);
 }
 

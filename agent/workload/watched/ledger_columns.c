@@ -250,8 +250,9 @@ void ledger_alter(struct plan *plan, struct ledger_table *table)
 
 void ledger_alter_often(struct plan *plan, struct ledger_table *table)
 {
-    int64_t width = rng_between(plan->rng, 1, 50);
-    for (int64_t round = rng_between(plan->rng, 2, 30); round > 0; round--) {
+    bool far = rng_percent(plan->rng, 50);
+    int64_t width = rng_between(plan->rng, far ? 35 : 1, 50);
+    for (int64_t round = far ? 30 : rng_between(plan->rng, 2, 10); round > 0; round--) {
         struct clause_maker adding = start_alter(plan, table), dropping = start_alter(plan, table);
         Effect *added = clause_effect(&adding, EFFECT__KIND__ADD_COLUMNS);
         Effect *dropped = clause_effect(&dropping, EFFECT__KIND__DROP_COLUMNS);

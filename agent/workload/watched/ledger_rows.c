@@ -249,6 +249,13 @@ void ledger_fill(struct plan *plan, const struct ledger_table *table)
     insert_fresh(plan, table, range_new(plan, 0, 1, rng_between(plan->rng, table->span * 3 / 4, table->span)));
 }
 
+void ledger_thin_out(struct plan *plan, const struct ledger_table *table)
+{
+    int64_t step = rng_between(plan->rng, 2, 3);
+    insert_missing(plan, table, range_new(plan, 0, 1, table->span));
+    delete_rows(plan, table, range_new(plan, rng_below(plan->rng, 2), step, table->span / step));
+}
+
 void ledger_truncate(struct plan *plan, const struct ledger_table *table)
 {
     deletes(plan, plan_sql(plan, "TRUNCATE TABLE %s", table->name), table, NULL);

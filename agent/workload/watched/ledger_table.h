@@ -81,5 +81,7 @@ void ledger_toggle_index(struct plan *plan, struct ledger_table *table);
 void ledger_fill(struct plan *plan, const struct ledger_table *table);
 /* Changes a few rows, or with `bulk` many. */
 void ledger_write(struct plan *plan, const struct ledger_table *table, bool bulk);
+/* Fills every gap, and then deletes rows evenly from all pages. */
+void ledger_thin_out(struct plan *plan, const struct ledger_table *table);
 void ledger_truncate(struct plan *plan, const struct ledger_table *table);
 void ledger_read(struct plan *plan, const struct ledger_table *table, bool whole);
