@@ -106,7 +106,7 @@ sections:
   # DDL, statistics and the binary log, as a session sees them
   - common: {tier: safe, mechanisms: [session, global, startup], weight: 5}
     variables:
-      innodb_ddl_buffer_size: {choices: [64K, 256K, 1M, 8M]}
+      innodb_ddl_buffer_size: {choices: [64K, 64K, 64K, 256K, 1M, 8M]}
       innodb_ddl_threads: {choices: [1, 2, 4, 8]}
       innodb_table_locks: {bool: true, weight: 2}
       bulk_insert_buffer_size: {choices: [0, 4K, 8M], weight: 2}
