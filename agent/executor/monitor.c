@@ -233,7 +233,7 @@ static bool question(struct monitor *monitor, struct session *session)
 static void break_hidden_deadlock(struct monitor *monitor)
 {
     struct execution *execution = monitor->execution;
-    if (!execution->phrases->in_hidden_deadlock || execution->replaying || execution_halted(execution))
+    if (execution->replaying || execution_halted(execution))
         return;
     g_autoptr(GPtrArray) suspects = g_ptr_array_new();
     int64_t now = g_get_monotonic_time();

@@ -31,7 +31,7 @@ struct phrases {
     const char *list_invalid_indexes; /* that no build is at work on, by name and quoted path; NULL if there are none */
 
     enum session_wait (*wait_of)(struct db *db, uint64_t session_id, uint32_t limit_ms);
-    /* Whether the session seems to be in a deadlock that the server cannot see. NULL if the server sees them all. */
+    /* Whether the session seems to be in a deadlock that the server cannot see. */
     bool (*in_hidden_deadlock)(struct db *db, uint64_t session_id, uint32_t limit_ms);
     const struct named_query *inspections; /* activity and locks. One that a server lacks is left out */
 };

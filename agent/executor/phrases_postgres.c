@@ -15,6 +15,17 @@ static enum session_wait wait_of(struct db *db, uint64_t session_id, uint32_t li
     return g_strcmp0(event, "lock") == 0 ? WAITS_FOR_LOCK : WAITS_FOR_NOTHING;
 }
 
+/* VACUUM polls for the lock that lets it truncate, for 5 s, and cannot get it while DDL is queued behind itself. */
+static bool in_hidden_deadlock(struct db *db, uint64_t session_id, uint32_t limit_ms)
+{
+    g_autofree char *sql = g_strdup_printf(
+        "SELECT 1 FROM pg_stat_progress_vacuum v WHERE pid = %" PRIu64 " AND phase = 'truncating heap' "
+        "AND EXISTS (SELECT FROM pg_locks l WHERE NOT granted AND v.pid = ANY (pg_blocking_pids(l.pid))) "
+        "AND NOT EXISTS (SELECT FROM pg_locks l WHERE l.pid = v.pid AND mode = 'AccessExclusiveLock')",
+        session_id);
+    return db_first_cell(db_query(db, sql, limit_ms));
+}
+
 static const char *const open_snapshot[] = {"BEGIN ISOLATION LEVEL REPEATABLE READ", NULL};
 
 static const struct named_query inspections[] = {
@@ -47,5 +58,6 @@ const struct phrases postgres_phrases = {
                             "WHERE NOT indisvalid AND relkind = 'i' AND NOT relispartition "
                             "AND indrelid NOT IN (SELECT relid FROM pg_stat_progress_create_index)",
     .wait_of = wait_of,
+    .in_hidden_deadlock = in_hidden_deadlock,
     .inspections = inspections,
 };

@@ -162,6 +162,10 @@ def test_128_workers_share_the_tables(squall, install):
     assert len({row["worker"] for row in run.report()["stats"] if row["ok"]}) == 128
 
 
+def worker_of(action, count=1):
+    return {"count": count, "node": "primary", "actions": "none", "weights": {action: 1}}
+
+
 def test_a_deadlock_that_mysql_cannot_see_does_not_wait_for_its_timeout(squall, mysql):
     text = """
 shape: {tables: 1, rows: 5}
@@ -172,8 +176,23 @@ actions:
   holds_row: BEGIN; UPDATE b SET n = 3; DO SLEEP(1); SELECT * FROM a; COMMIT
   alters: DO SLEEP(0.5); ALTER TABLE a ADD COLUMN m int
 """
-    names = ("holds_table", "holds_row", "alters")
-    workers = [{"count": 1, "node": "primary", "actions": "none", "weights": {name: 1}} for name in names]
+    workers = [worker_of("holds_table"), worker_of("holds_row"), worker_of("alters")]
     run = squall.run(scenario(squall, text, "[workload: {actions: 1}]", workers), "-i", mysql, expect=(0, 3))
     assert only_trial(run)["statements"]["total"] == 12
     assert "1205" not in {code for row in run.report()["stats"] for code in row["errors"]}
+
+
+@pytest.mark.soak  # its statements are put in order by sleeps
+def test_a_vacuum_that_cannot_truncate_does_not_hold_up_the_others(squall, postgres):
+    """Left alone it would give up after 5 s, and succeed."""
+    text = """
+shape: {tables: 1, rows: 5}
+setup: CREATE TABLE a WITH (autovacuum_enabled = false) AS SELECT generate_series(1, 5000) AS n; DELETE FROM a
+actions:
+  vacuums: SELECT pg_sleep(0.5); VACUUM a
+  holds: BEGIN; SELECT * FROM a; SELECT pg_sleep(2); COMMIT
+  alters: SELECT pg_sleep(1); ALTER TABLE a ADD COLUMN IF NOT EXISTS m int
+"""
+    workers = [worker_of("vacuums"), worker_of("holds"), worker_of("alters", count=2)]
+    run = squall.run(scenario(squall, text, "[workload: {actions: 1}]", workers), "-i", postgres, expect=(0, 3))
+    assert {row["action"]: row["errors"] for row in run.report()["stats"] if row["errors"]} == {"vacuums": {"57014": 1}}

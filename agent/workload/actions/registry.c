@@ -74,6 +74,7 @@ static const struct action_kind actions[] = {
     {"compare_count", GROUP_COMPARE, 250, true, compare_count},
     {"compare_write", GROUP_COMPARE, 50, false, compare_write},
     {"compare_merge", GROUP_COMPARE, 25, false, compare_merge},
+    {"compare_after_delete", GROUP_COMPARE, 3, false, compare_after_delete},
 
     {"insert", GROUP_WRITE, 330, false, write_insert},
     {"bulk_insert", GROUP_WRITE, 110, false, write_bulk_insert},

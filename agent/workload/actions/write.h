@@ -22,3 +22,4 @@ void write_any(struct plan *plan, const struct table *table);
 /* These stand outside transactions. */
 bool compare_write(struct plan *plan);
 bool compare_merge(struct plan *plan);
+bool compare_after_delete(struct plan *plan);
