@@ -14,8 +14,19 @@ static bool says_more(const char *message)
     return strstr(message, "Failing assertion") != NULL;
 }
 
+static void add_place(char **message, const char *record)
+{
+    static const char words[] = ", in the redo of ";
+    if (!*message || strstr(*message, words))
+        return;
+    g_autofree char *plain = *message;
+    *message = g_strconcat(plain, words, record, NULL);
+}
+
 bool death_note(struct death *death, const struct log_line *line)
 {
+    if (line->sign == LOG_PLACE)
+        add_place(death->cause ? &death->cause : &death->error, line->message);
     if (line->sign == LOG_ERROR && !(death->starting && death->error)) {
         g_free(death->error);
         death->error = g_strdup(line->message);
@@ -114,9 +125,10 @@ Finding *death_finding(const struct death *death, const struct death_scene *scen
 {
     int signal = fatal_signal(death);
     bool announced = death->cause || death->notice;
-    const char *message = death->cause ? death->cause : death->notice;
-    if (!message && !signal)
-        message = death->error;
+    /* A notice that names no process follows one that left with an error. */
+    const char *message = death->cause;
+    if (!message)
+        message = death->error && !signal && !death->pid ? death->error : death->notice;
     if (!message)
         message = signal ? "the server died" : "the server exited and gave no reason";
 

@@ -11,6 +11,7 @@ enum log_sign {
     LOG_DOOM,       /* it is about to die: an assertion, a PANIC */
     LOG_DEATH,      /* one of its processes has died */
     LOG_CULPRIT,    /* names, as `pid`, the session that it crashed in */
+    LOG_PLACE,      /* names the log record that the last error or PANIC came in */
     LOG_ERROR,      /* may explain an exit */
     LOG_FAULT,      /* a finding, though it lives on */
     LOG_HOST,       /* the host is out of disk or memory */

@@ -34,6 +34,7 @@ static const struct log_rule log_rules[] = {
     {LOG_ERROR, STAMP "(?!57P0|08)\\w{5} FATAL:  (?<message>(?!could not connect to the primary|streaming replication "
                       "receiver).*)"},
     {LOG_ERROR, STAMP "(?:22023|42704|42601) LOG:  (?<message>.*)"}, /* in a config file */
+    {LOG_PLACE, STAMP "(?!0[01])\\w{5} CONTEXT:  WAL redo at \\S+ for (?<message>\\w+/\\w+)"},
     {0, NULL},
 };
 

@@ -171,30 +171,33 @@ static bool progress(struct node *replica, struct progress *progress, struct are
     return true;
 }
 
-/* Until its first checkpoint, a rewind would take it for a server of the old timeline. */
+/* Waits until `query` gives a row. */
+static bool await_row(struct node *node, const char *query, const char *check, const char *what)
+{
+    g_autoptr(GTimer) waited = g_timer_new();
+    const struct db_result *result = NULL;
+    while ((result = node_sql(node, "%s", query)) && result->n_rows == 0 && cluster_sleep(node->cluster, POLL_MS))
+        if (g_timer_elapsed(waited, NULL) > cluster_seconds(node->cluster, START_LIMIT_S))
+            return node_report_hang(node, FINDING_KIND__HANG, check, what);
+    return result && result->n_rows > 0;
+}
+
+/* pg_promote's own wait counts wake-ups, not time. Until the first checkpoint, a rewind would take the server for one
+ * of the old timeline. */
 static bool promote(struct node *replica)
 {
-    g_autoptr(Arena) arena = arena_new();
-    const char *done =
-        node_ask(replica, arena, "SELECT pg_promote(true, %.0f)", cluster_seconds(replica->cluster, 60) + 1);
-    if (done && *done != 't')
-        return node_report_hang(replica, FINDING_KIND__HANG, "promote", "finish its promotion");
-    return done && node_sql(replica, "CHECKPOINT");
+    return node_sql(replica, "SELECT pg_promote(false) WHERE pg_is_in_recovery()") &&
+           await_row(replica, "SELECT 1 WHERE NOT pg_is_in_recovery()", "promote", "finish its promotion") &&
+           node_sql(replica, "CHECKPOINT");
 }
 
 /* A rewind goes by what was replayed, and would leave the rest to be replayed later, past the fork. */
 static bool await_end_of_log(struct node *standby)
 {
-    g_autoptr(Arena) arena = arena_new();
-    g_autoptr(GTimer) waited = g_timer_new();
-    const char *idle = NULL;
-    while ((idle = node_ask(standby, arena,
-                            "SELECT 1 FROM pg_stat_activity WHERE backend_type = 'startup' AND wait_event ~ "
-                            "'^Recovery(Wal|Retrieve)'")) &&
-           !*idle && cluster_sleep(standby->cluster, POLL_MS))
-        if (g_timer_elapsed(waited, NULL) > cluster_seconds(standby->cluster, START_LIMIT_S))
-            return node_report_hang(standby, FINDING_KIND__HANG, "recovery", "replay its own log");
-    return idle && *idle;
+    return await_row(standby,
+                     "SELECT 1 FROM pg_stat_activity WHERE backend_type = 'startup' AND wait_event ~ "
+                     "'^Recovery(Wal|Retrieve)'",
+                     "recovery", "replay its own log");
 }
 
 static bool rewind_node(struct node *node)

@@ -109,3 +109,16 @@ def test_a_server_that_will_not_shut_down(squall, postgres, public_dir):
     options = ("--program", f"stall={stall}", "--time-scale", 0.2)
     failure = only_failure(squall, "steps: [exec: stall]", postgres, *options)
     assert failure["kind"] == "hang" and "did not shut down" in failure["title"]
+
+
+def test_a_standby_that_cannot_replay_names_the_error_and_the_record(squall, postgres, public_dir):
+    block = write_script(public_dir / "block", 'touch "$1"/base/99999')
+    scenario = """
+        nodes: {primary: {}, replica: {replicates: primary}}
+        steps:
+          - exec: {program: block, node: replica, args: "{data_dir}"}
+          - sql: CREATE DATABASE planted OID 99999
+          - catch_up: replica
+        """
+    failure = only_failure(squall, scenario, postgres, "--program", f"block={block}")
+    assert failure["kind"] == "crash" and "in the redo of Database/CREATE" in failure["title"]

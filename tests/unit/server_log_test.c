@@ -105,6 +105,10 @@ static const struct sample {
      PG "01000 postgres WARNING:  relcache reference leak: relation \"t1\" not closed\n",
      {"server-log", "relcache reference leak"}},
     {&postgres_flavor, PG "XX001 ERROR:  found xmin 7 from before relfrozenxid 9\n", {"server-log", "found xmin"}},
+    {&postgres_flavor,
+     PG "XX000 PANIC:  invalid max offset number\n" PG
+        "XX000 CONTEXT:  WAL redo at 0/1A2B for Heap/INSERT+INIT: off 1\n",
+     {"crash", "invalid max offset number, in the redo of Heap/INSERT"}},
     {&postgres_flavor, PG "00000 LOG:  server process (PID 7) exited with exit code 2\n", {"crash"}},
     {&postgres_flavor, PG "00000 LOG:  server process (PID 7) was terminated by signal 9: Killed\n", {"error"}},
     {&postgres_flavor, PG "53100 PANIC:  could not write to file \"x\": No space left on device\n", {"error"}},
