@@ -10,6 +10,7 @@ enum {
     DOUBTFUL_RUNS = 3, /* to find out whether a failure is unsteady */
     UNSTEADY_RUNS = 6,
     BOOTS_BETWEEN_CONFIRMATIONS = 10,
+    MISSES_BEFORE_CONTROL = 4,
     MOST_NEEDED = 5,
     MOST_PATIENCE = 16,
     SLACK_US = 1500000, /* a draft may take this much longer than three times the best */
@@ -98,6 +99,10 @@ static const Case *play(struct search *search, const Case *draft, struct terms t
     g_debug("%s %zu operations in %" G_GINT64_FORMAT " ms: %s%s", take->fresh ? "fresh" : "played", draft->n_operations,
             (g_get_monotonic_time() - began) / 1000, seen ? "shown" : take->error, draft->racing ? " (racing)" : "");
     search->runs += !search->confirmed && !*take->error;
+    if (!take->fresh && !*take->error) {
+        search->shown_on_used |= seen != NULL;
+        search->misses_on_used += !seen && search->confirmed; /* guesses miss for other reasons */
+    }
     if (!seen)
         return NULL;
     *record = (struct record){MAX(record->played_us, (int64_t)take->played_us), take->fresh};
@@ -127,9 +132,28 @@ bool search_guess(struct search *search, const Case *draft, unsigned percent)
     return conclude(search, shown, record);
 }
 
+static struct terms terms_for_a_draft(const struct search *search)
+{
+    return (struct terms){!search->reuse, 3 * search->play_us + SLACK_US, closing_time(search)};
+}
+
+/* Some failures need a server that has done nothing else. If even the best does not show on a used one, no draft will.
+ */
+static void check_reuse(struct search *search)
+{
+    if (!search->reuse || search->shown_on_used || search->misses_on_used < MISSES_BEFORE_CONTROL)
+        return;
+    unsigned before = search->misses_on_used;
+    for (unsigned i = 0;
+         i <= search->patience && !search->shown_on_used && search->misses_on_used - before < search->patience; i++)
+        play(search, search->best, terms_for_a_draft(search), &(struct record){0});
+    search->reuse = search->shown_on_used;
+}
+
 bool search_try(struct search *search, const Case *draft)
 {
-    struct terms terms = {!search->reuse, 3 * search->play_us + SLACK_US, closing_time(search)};
+    check_reuse(search);
+    struct terms terms = terms_for_a_draft(search);
     const Case *shown = NULL;
     struct record record = {0};
     unsigned hits = 0;

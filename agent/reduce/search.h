@@ -23,10 +23,12 @@ struct search {
     int64_t play_us, fresh_us; /* what the best's operations take, and what it takes with a boot */
     int64_t confirmed_at;
     uint64_t confirmed_gains;
-    bool shown_fresh; /* the play that made the best was on fresh servers */
+    bool shown_fresh;          /* the play that made the best was on fresh servers */
     unsigned needed, patience; /* a draft must show `needed` times before it has missed `patience` times */
     bool reuse;                /* servers may play one draft after another */
-    GPtrArray *held;           /* the arenas that the best may point into */
+    bool shown_on_used;        /* and one has shown the failure there */
+    unsigned misses_on_used;
+    GPtrArray *held; /* the arenas that the best may point into */
     struct arena *confirmed_arena;
 };
 

@@ -93,7 +93,7 @@ static void write_failure(const struct report *report, const struct failure *fai
            "class=\"kind\">%s</span>"
            " <span class=\"title\">%s</span> <span class=\"count\">%s</span> <code>%s</code></summary>\n",
            state_word(failure->state), signature->id,
-           failure->state == STATE_NEW && rank < OPEN_FAILURES ? " open" : "",
+           failure->state == STATE_NEW && report->by_state[STATE_NEW] <= OPEN_FAILURES ? " open" : "",
            failure->came_back ? "came back" : state_word(failure->state), ENUM_WORD(finding_kind, failure->kind),
            signature->title, count_text(failure->n_trials, "trial", report->arena), signature->id);
     struct facts facts = failure_facts(report, failure);

@@ -20,9 +20,11 @@ struct model {
     unsigned percent;  /* how often it then shows */
     bool needs_helper; /* without a row "helper", it shows a tenth as often */
     bool remembers;    /* a server that is used again seems to have the row "poison" */
+    bool needs_fresh;  /* it never shows on a server that is used again */
     bool needs_two;    /* the row must come from another connection, whose transaction is still open */
     const char *check;
     unsigned plays;
+    bool has_bitten;
 };
 
 struct world {
@@ -72,7 +74,8 @@ static Take *play(struct player *player, const Case *draft, struct terms terms, 
     struct world world = {.poison = model->remembers && !terms.fresh,
                           .knob = settings_get(draft_startup_settings(draft, NULL, arena), "knob") != NULL};
     Take *take = MESSAGE_NEW(arena, take);
-    take->fresh = terms.fresh;
+    take->fresh = terms.fresh || (model->needs_fresh && !model->has_bitten);
+    world.knob &= take->fresh || !model->needs_fresh;
     for (size_t i = 0; i < draft->n_operations; i++) {
         const Operation *operation = draft->operations[i];
         Operation *outcome = MESSAGE_NEW(arena, operation);
@@ -84,6 +87,7 @@ static Take *play(struct player *player, const Case *draft, struct terms terms, 
             continue;
         /* With no table, a correct server gives the very same error. */
         bool same = valid ? bites(model, &world, operation) : g_str_equal(model->check, "unexpected-error");
+        model->has_bitten |= same;
         ARENA_PUSH(arena, take, findings,
                    error_of(model->check, same ? "planted" : "another", outcome->started, arena));
     }
@@ -254,6 +258,11 @@ static void what_shows_only_on_a_used_server_is_not_believed(void **state)
     assert_non_null(strstr(reduction->repro, "poison"));
 }
 
+static void what_shows_only_on_a_fresh_server_still_shrinks(void **state)
+{
+    assert_int_equal(reduce(&(struct model){.percent = 100, .needs_fresh = true}, 1, *state)->statements, 4);
+}
+
 static void a_race_becomes_a_transaction_that_is_held_open(void **state)
 {
     Reduction *reduction = reduce(&(struct model){.percent = 100, .needs_two = true}, 1, *state);
@@ -318,6 +327,7 @@ int main(void)
         ARENA_TEST(any_occurrence_reduces_to_the_same_few_lines),
         ARENA_TEST(a_failure_that_shows_sometimes_shrinks_and_stays_as_likely),
         ARENA_TEST(what_shows_only_on_a_used_server_is_not_believed),
+        ARENA_TEST(what_shows_only_on_a_fresh_server_still_shrinks),
         ARENA_TEST(a_race_becomes_a_transaction_that_is_held_open),
         ARENA_TEST(an_error_that_invalid_sql_gets_keeps_its_statement_valid),
         ARENA_TEST(a_count_of_broken_rows_keeps_its_tables_definition),
