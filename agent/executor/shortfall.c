@@ -1,6 +1,7 @@
 #include "agent/executor/shortfall.h"
 
 #include <inttypes.h>
+#include <stdbool.h>
 #include <string.h>
 
 /* Low, since the higher tiers may make a node refuse writes for long. */
@@ -27,8 +28,9 @@ static const char *user_shortfall(const Stats *stats, const UserAction *action, 
         add(&totals, counts);
         code = counts->n_errors ? counts->errors[0]->name : code;
     }
+    bool turned_off = action->weight && !action->weight->value;
     if (!totals.total)
-        return arena_printf(arena, "the action %s never ran", action->name);
+        return turned_off ? NULL : arena_printf(arena, "the action %s never ran", action->name);
     /* If every turn of several statements had one that failed, at least this many did. */
     uint64_t per_turn = action->in_order || action->shuffled || action->compare ? 1 : MAX(action->n_sql, 1);
     if ((totals.total - totals.ok) * per_turn < totals.total)

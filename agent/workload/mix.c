@@ -48,8 +48,8 @@ struct mix mix_new(const Scenario *scenario, struct arena *arena)
             ARENA_PUSH(arena, &mix, entries, ((struct mix_entry){module_at(module)->actions[i], .module = module}));
     for (size_t i = 0; i < scenario->n_actions; i++) {
         const UserAction *user = scenario->actions[i];
-        struct action_kind kind = {user->name, GROUP_USER, user->weight ? MIN(user->weight, MAX_WEIGHT) : 100,
-                                   user->read_only, NULL};
+        struct action_kind kind = {user->name, GROUP_USER, user->weight ? user->weight->value : 100, user->read_only,
+                                   NULL};
         ARENA_PUSH(arena, &mix, entries, ((struct mix_entry){kind, .user = user}));
     }
     mix.weights = ARENA_ARRAY(arena, uint32_t, mix.n_entries);
@@ -187,6 +187,8 @@ static bool validate_user_actions(const Scenario *scenario, struct error *err)
         const UserAction *action = scenario->actions[i];
         if (is_among(action->name, names, n_names - scenario->n_actions + i))
             return error_about(err, action, "there is already an action or a group named \"%s\"", action->name);
+        if (action->weight && action->weight->value > MAX_WEIGHT)
+            return error_about(err, action, "the weight of %s is above %d", action->name, MAX_WEIGHT);
         if (!user_action_validate(action, err))
             return false;
     }

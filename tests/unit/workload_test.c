@@ -185,6 +185,36 @@ static void what_a_statement_needs_was_made_before_it(void **state)
     }
 }
 
+static void any_shape_gives_a_plan(void **state)
+{
+    static const char *const shapes[] = {"rows: 0", "rows: 1, tables: 1", "tables: {max: 2}, rows: {max: 2}",
+                                         "tables: 100, transaction_size: {max: 50}", "rows: 1000000"};
+    for (uint32_t number = 1; number <= 40; number++) {
+        const ServerInfo *server = &servers[number % G_N_ELEMENTS(servers)];
+        g_autoptr(Arena) arena = arena_new();
+        const char *yaml = arena_printf(arena, "{workers: [{count: 1}], shape: {%s}, actions: {mine: '%s'}}",
+                                        shapes[number % G_N_ELEMENTS(shapes)], "SELECT {int_column} FROM {table}");
+        struct epoch *epoch = epoch_new(workload_of(yaml, server, 2, *state), number);
+        struct owned *owned = owned_new();
+        follow(epoch_schema(epoch, arena), server, owned);
+        follow(epoch_load(epoch, arena), server, owned);
+        for (size_t i = 0; i < 1000; i++, arena_reset(arena))
+            follow(epoch_next_action(epoch, 0, arena), server, owned);
+        owned_free(owned);
+        epoch_free(epoch);
+    }
+}
+
+static void zero_is_not_the_default(void **state)
+{
+    const char *yaml = "{workers: [{count: 1, actions: none, weights: {transaction: 1, user: 1000}}],"
+                       " shape: {commit_percent: 0}, actions: {off: {sql: SELECT 'off', weight: 0}}}";
+    const char *text = first_actions(workload_of(yaml, postgres, 1, *state), 0, 30, *state);
+    assert_non_null(strstr(text, "\nROLLBACK\n"));
+    assert_null(strstr(text, "\nCOMMIT\n"));
+    assert_null(strstr(text, "'off'"));
+}
+
 static size_t count_of(const char *text, const char *word)
 {
     size_t count = 0;
@@ -276,6 +306,8 @@ int main(void)
         ARENA_TEST(a_plan_does_not_depend_on_the_other_workers),
         ARENA_TEST(a_case_holds_what_the_workers_sent),
         ARENA_TEST(what_a_statement_needs_was_made_before_it),
+        ARENA_TEST(any_shape_gives_a_plan),
+        ARENA_TEST(zero_is_not_the_default),
         ARENA_TEST(many_workers_keep_within_the_limit_of_indexes),
         ARENA_TEST(a_hundredth_of_stress_is_ddl_or_maintenance),
         ARENA_TEST(toggles_need_a_pool),

@@ -71,7 +71,7 @@ static void begin_any(struct plan *plan)
 
 static bool draw_commit(struct plan *plan)
 {
-    return rng_percent(plan->rng, plan->shape->commit_percent ? plan->shape->commit_percent : COMMIT_PERCENT);
+    return rng_percent(plan->rng, plan->shape->commit_percent ? plan->shape->commit_percent->value : COMMIT_PERCENT);
 }
 
 static bool end(struct plan *plan, bool commit)

@@ -9,7 +9,7 @@ static const char kind_letters[OBJECT_KIND_COUNT + 1] = "tvcikgp";
 
 static bool validate_bounds(const Bounds *bounds, const char *what, uint32_t least, uint32_t most, struct error *err)
 {
-    if (bounds && (bounds->min < least || bounds->min > most || bounds->max > most))
+    if (bounds && (MAX(bounds->min, bounds->max) < least || bounds->min > most || bounds->max > most))
         return error_about(err, bounds, "%s must lie between %u and %u", what, least, most);
     if (bounds && bounds->max && bounds->max < bounds->min)
         return error_about(err, bounds, "the max of %s is below its min", what);
@@ -18,7 +18,7 @@ static bool validate_bounds(const Bounds *bounds, const char *what, uint32_t lea
 
 bool shape_validate(const Shape *shape, struct error *err)
 {
-    if (shape->commit_percent > 100)
+    if (shape->commit_percent && shape->commit_percent->value > 100)
         return error_about(err, shape, "commit_percent is above 100");
     for (size_t i = 0; i < shape->n_engines; i++)
         if (!g_regex_match_simple("^[A-Za-z_][A-Za-z0-9_]*\\z", shape->engines[i], 0, 0))
@@ -101,6 +101,7 @@ void *schema_begin(struct plan *plan)
     schema->n_owners = plan->workload->n_workers;
     schema->owners = ARENA_ARRAY(plan->keep, struct owner, schema->n_owners);
     uint32_t n_tables = plan_draw_within(plan, plan->shape->tables, 4, 7);
+    n_tables = MAX(n_tables, 1);
     for (uint32_t i = 0; i < n_tables; i++) {
         struct table_request request = {.name = arena_printf(plan->keep, "t%u", i),
                                         .rows = draw_rows(plan, i, n_tables)};
