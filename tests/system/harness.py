@@ -93,11 +93,11 @@ def _as_node(process: psutil.Process) -> Node | None:
     parent = process.parent()
     if process.name() not in SERVER_PROGRAMS or parent is None or parent.name() in SERVER_PROGRAMS:
         return None
-    paths = _socket_paths(process)
-    if not paths:
+    paths, program, folder = _socket_paths(process), process.exe(), process.cwd()
+    if not (paths and program and folder):  # it is starting or exiting
         return None
-    data = Path(process.cwd())
-    install = Install(Path(process.exe()).parents[1])
+    data = Path(folder)
+    install = Install(Path(program).parents[1])
     return Node(install, paths[0], "squall", data.parent.name, process, data)
 
 
