@@ -124,7 +124,8 @@ static void set_frames(Finding *finding, const struct stack *stack)
 {
     size_t first = 0;
     for (size_t i = find_frame(stack, signal_handler); i < stack->n_frames && !first; i++)
-        if (stack->frames[i].interrupted)
+        /* In a core, the signal's trampoline is marked as well as the frame that it hit. */
+        if (stack->frames[i].interrupted && !(i + 1 < stack->n_frames && stack->frames[i + 1].interrupted))
             first = i;
     finding->frames = NULL;
     finding->n_frames = 0;

@@ -2,7 +2,8 @@
 
 import subprocess
 
-from trials import assert_ran_cleanly
+from harness import REPOSITORY
+from trials import assert_ran_cleanly, plainly
 
 
 def results(run):
@@ -93,6 +94,12 @@ def test_other_replicas_follow_a_promotion(squall, postgres, mariadb):
         run = squall.run(squall.write(scenario), "-i", install, "--seed", 1, expect=0)
         assert results(run) == ["pass"] * 5
         assert_ran_cleanly(run)
+
+
+def test_the_worked_example_runs_as_printed(squall, postgres):
+    example = (REPOSITORY / "docs" / "steps.md").read_text().split("```yaml\n")[-1].split("```")[0]
+    options = (*plainly(squall), "--seed", 1, "--actions", 30, "--program", "pg_dump")
+    assert results(squall.run(squall.write(example), "-i", postgres, *options, expect=0)) == ["pass"] * 3
 
 
 def test_a_server_that_cannot_start_is_a_start_failure(squall, postgres):
