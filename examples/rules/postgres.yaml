@@ -3,8 +3,8 @@ format: 1
 rules:
   - title: An update from UNION ALL is lost
     kind: lost-write
-    pattern: an increment passed over a row|is below its acknowledged increments
-    features: set_operations
+    pattern: an increment passed over a row|is not the sum of its committed increments
+    features: union_sources
     flavor: postgres
     versions: &all 15..18.6
   - title: MERGE inserts a row that its source does not have
@@ -31,6 +31,11 @@ rules:
     pattern: FULL JOIN is only supported
     flavor: postgres
     versions: *newest
+  - title: An upsert cannot read a generated column of a domain type
+    pattern: of type record has wrong type
+    features: upsert
+    flavor: postgres
+    versions: *all
   - title: A GiST page is replayed differently
     pattern: Gist/DELETE
     flavor: postgres

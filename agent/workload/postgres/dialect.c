@@ -49,8 +49,10 @@ static struct sql *prepare(struct plan *plan, struct sql *name, struct sql *quer
 {
     struct sql *types = sql_list(plan, ", "), *values = sql_list(plan, ", ");
     for (size_t i = 0; i < arguments->n_children; i++) {
-        sql_append(plan, types, sql_word(plan, plan->dialect->types[arguments->children[i]->type].name));
-        sql_append(plan, values, arguments->children[i]);
+        struct sql *value = arguments->children[i];
+        bool wide = value->type == TYPE_INT && !value->small;
+        sql_append(plan, types, sql_word(plan, wide ? "bigint" : plan->dialect->types[value->type].name));
+        sql_append(plan, values, value);
     }
     bool any = arguments->n_children > 0;
     *execute = SQL(plan, any ? "EXECUTE ~0 (~1)" : "EXECUTE ~0", name, values);

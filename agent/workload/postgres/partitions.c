@@ -100,7 +100,12 @@ static const struct column *pick_key_column(struct plan *plan, const struct tabl
 {
     if (table->primary.n_columns)
         return table->primary.columns[rng_below(plan->rng, table->primary.n_columns)];
-    return table_pick_column(plan, table, can_partition);
+    /* Keyed tables are all divided by integers, so the others favor the other types, and NULLs. */
+    const struct column *column = NULL;
+    for (int draw = 0; draw < 3 && (!column || column->not_null || (draw < 2 && column->type->type == TYPE_INT));
+         draw++)
+        column = table_pick_column(plan, table, can_partition);
+    return column;
 }
 
 static void draw_partitions(struct plan *plan, struct table *table)
