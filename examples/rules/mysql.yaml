@@ -9,6 +9,10 @@ rules:
     pattern: Key_sort_buffer::deep_copy
     flavor: mysql
     versions: 9.6
+  - title: Crash in a cascading update of a table with a functional index
+    pattern: trx_undo_log_v_idx
+    flavor: mysql
+    versions: 8.4
   - title: An engine error for NOT IN over INTERSECT
     kind: internal-error
     pattern: Got error 124
@@ -37,6 +41,11 @@ rules:
   - title: DISTINCT is applied before HAVING
     kind: wrong-result
     features: [distinct, aggregates]
+    flavor: mysql
+    versions: *mysql
+  - title: A window over one row ignores its frame
+    kind: wrong-result
+    features: windows
     flavor: mysql
     versions: *mysql
   - title: ROLLUP keeps a constant in its total

@@ -60,7 +60,8 @@ sections:
       - optimizer_switch.mrr_sort_keys
       - optimizer_switch.use_invisible_indexes
       - {name: optimizer_switch.not_null_range_scan, bool: true, flips: on}
-      - {name: optimizer_switch.subquery_to_derived, choices: [off, off, off, on], flips: on, errors: 3973, weight: 5}
+      # Only flipped, so that each of its many bugs names it.
+      - {name: optimizer_switch.subquery_to_derived, choices: off, flips: on, errors: 3973, weight: 10}
       - {name: optimizer_switch.hypergraph_optimizer, choices: off, flips: on, mechanisms: session, errors: 3999}
       - {name: optimizer_switch.in_to_exists, choices: on, weight: 1}  # off needs materialization: see flip_groups
       - {name: optimizer_switch, choices: default, mechanisms: session, adjusted: true, weight: 2}
@@ -101,13 +102,13 @@ sections:
       use_stat_tables: {choices: [NEVER, COMPLEMENTARY_FOR_QUERIES, PREFERABLY_FOR_QUERIES, PREFERABLY]}
       query_alloc_block_size: {choices: [1K, 8K, 64K], weight: 2}
       range_alloc_block_size: {choices: [4K, 64K], weight: 2}
-      innodb_parallel_read_threads: {choices: [1, 2, 4, 8]}
+      innodb_parallel_read_threads: {choices: [1, 1, 1, 1, 2, 4, 8]}  # starting a thread spins
 
   # DDL, statistics and the binary log, as a session sees them
   - common: {tier: safe, mechanisms: [session, global, startup], weight: 5}
     variables:
       innodb_ddl_buffer_size: {choices: [64K, 64K, 64K, 256K, 1M, 8M]}
-      innodb_ddl_threads: {choices: [1, 2, 4, 8]}
+      innodb_ddl_threads: {choices: [1, 1, 1, 1, 2, 4, 8]}
       innodb_table_locks: {bool: true, weight: 2}
       bulk_insert_buffer_size: {choices: [0, 4K, 8M], weight: 2}
       transaction_alloc_block_size: {choices: [1K, 8K, 128K], weight: 2}
@@ -148,7 +149,7 @@ sections:
       innodb_redo_log_capacity: {choices: [32M, 64M, 100M], memory: 40, weight: 3}
       innodb_log_buffer_size: {choices: [2M, 4M, 16M], adjusted: true, weight: 3}
       innodb_log_write_ahead_size: {choices: [512, 4K], weight: 3}
-      innodb_log_writer_threads: {choices: [off, off, on], weight: 3}
+      innodb_log_writer_threads: {choices: [off, off, off, off, on], weight: 3}
       innodb_log_compressed_pages: {bool: true}
       innodb_log_spin_cpu_abs_lwm: {choices: [80, 1000], weight: 2}
       innodb_log_spin_cpu_pct_hwm: {choices: [0, 50], weight: 2}
