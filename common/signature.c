@@ -25,8 +25,9 @@ enum pattern {
 
 static const char *const patterns[N_PATTERNS] = {
     [QUOTED] = "(?<!\\w)([\"'`]).*?(\\1(?!\\w)|$)",
-    [VARYING] = "(?<![\\w/])\\.{0,2}/[^\\s,;:)]+|(?<![\\w$#./-])(?<!error |errno: "
-                ")[\\w$#./-]*\\d([\\w$#./-]*\\w)?|\\b[A-F]+/[A-F]+\\b",
+    /* Paths, log positions, and words with a digit but for an error's number. */
+    [VARYING] = ("(?<![\\w/])\\.{0,2}/[^\\s,;:)]+|\\b[A-F]+/[A-F]+\\b"
+                 "|(?<![\\w$#./-])(?<!error |errno: )[\\w$#./-]*\\d([\\w$#./-]*\\w)?"),
     [REPEATS] = "_([\\s,.:]*_)+(?!\\w)",
     [LIST_END] = "(?<=\\w) _(?=\\))", /* a list of numbers may also be empty */
     [DUMP] = ": \\{.*",               /* of a record or a node tree */

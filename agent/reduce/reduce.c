@@ -95,7 +95,7 @@ Replay *replay_bundle(const char *folder, const struct trial_host *host, unsigne
 {
     g_autoptr(Arena) scratch = arena_new();
     const Case *recorded = replay_load(folder, original, scratch, err);
-    return recorded ? replay_case(recorded, host, times, false, arena, err) : NULL;
+    return recorded ? replay_case(recorded, host, times, true, arena, err) : NULL;
 }
 
 struct output {

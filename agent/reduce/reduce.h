@@ -19,7 +19,7 @@ bool replay_fits(const Case *recorded, const struct install *install, struct err
 Replay *replay_case(const Case *recorded, const struct trial_host *host, unsigned times, bool until_shown,
                     struct arena *arena, struct error *err);
 
-/* Loads a bundle, and replays it `times` times. */
+/* Loads a bundle, and replays it until it has shown, at most `times` times. */
 Replay *replay_bundle(const char *folder, const struct trial_host *host, unsigned times, bool original,
                       struct arena *arena, struct error *err);
 

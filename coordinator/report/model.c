@@ -172,10 +172,9 @@ static void load_failures(struct report *report, const char *only)
         if (!failure.finding || !failure.gist || !failure.place)
             continue;
         failure.kind = failure.finding->kind;
-        if (failure.kind == FINDING_KIND__WRONG_RESULT)
-            failure.forms =
-                STORE_RUN(report->store, "SELECT count(DISTINCT own) FROM findings WHERE sweep = ? AND failure = ?",
-                          SQL_INT(report->sweep), SQL_TEXT(failure.signature.id));
+        failure.forms =
+            STORE_RUN(report->store, "SELECT count(DISTINCT own) FROM findings WHERE sweep = ? AND failure = ?",
+                      SQL_INT(report->sweep), SQL_TEXT(failure.signature.id));
         failure.came_back = failure.state == STATE_NEW && (column_int(row, 1) || (failure.rule && failure.rule->fixed));
         failure.baseline = text_or_null(row, 2, report->arena);
         failure.first_seen = !column_int(row, 3);

@@ -52,14 +52,14 @@ static bool split_off(struct triage *triage, const struct signature *whole, cons
     return true;
 }
 
-/* Undoes the merges into a failure: a user's, and those that reduction made. */
+/* Undoes the merges into a failure: a user's, and those that triage made. */
 static bool take_apart(struct triage *triage, const char *id, struct error *err)
 {
     struct store *store = triage->store;
     bool merged =
         STORE_RUN(store, "UPDATE failures SET merged_into = NULL WHERE merged_into = ? RETURNING 1", SQL_TEXT(id));
     if (!merged && !STORE_RUN(store,
-                              "UPDATE failures SET apart = 1 WHERE cause IS NOT NULL AND id != ?1"
+                              "UPDATE failures SET apart = 1 WHERE NOT coarse AND id != ?1"
                               " AND id IN (SELECT own FROM findings WHERE failure = ?1) RETURNING 1",
                               SQL_TEXT(id)))
         return error_set(err, "nothing was merged into %s; say which findings leave with --match", id);

@@ -113,11 +113,34 @@ static bool explains(const Finding *cause, const Finding *finding)
            (!has_only_common_features(cause) || has_only_common_features(finding));
 }
 
+static bool stands_apart(struct store *store, const char *own)
+{
+    return STORE_RUN(store, "SELECT apart FROM failures WHERE id = ?", SQL_TEXT(own));
+}
+
+/* Damaged data goes on showing, to every check that reads it and in the server's log. This is the signature of the
+ * trial's first corruption if the finding may be such an echo, else NULL. */
+static const char *first_damage(struct store *store, uint64_t finding, uint64_t trial, const Finding *gist,
+                                const char *own, struct arena *arena)
+{
+    FindingKind kind = gist->kind;
+    bool may_echo = kind == FINDING_KIND__CORRUPTION || kind == FINDING_KIND__LOST_WRITE ||
+                    kind == FINDING_KIND__REPLICATION || (kind == FINDING_KIND__SERVER_LOG && gist->n_frames < 2);
+    if (!may_echo || *gist->excuse || stands_apart(store, own))
+        return NULL;
+    const char *first = NULL;
+    sqlite3_stmt *row = STORE_QUERY(
+        store, "SELECT own FROM findings WHERE trial = ? AND kind = ? AND id < ? AND state != ? ORDER BY id LIMIT 1",
+        SQL_INT(trial), SQL_INT(FINDING_KIND__CORRUPTION), SQL_INT(finding), SQL_INT(STATE_EXPECTED));
+    while (store_row(store, row))
+        first = arena_strdup(arena, column_text(row, 0));
+    return first;
+}
+
 /* The smallest reduced wrong result that explains this one, or else its own signature. */
 static const char *smallest_cause(struct store *store, const Finding *gist, const char *own, struct arena *arena)
 {
-    if (gist->kind != FINDING_KIND__WRONG_RESULT ||
-        STORE_RUN(store, "SELECT apart FROM failures WHERE id = ?", SQL_TEXT(own)))
+    if (gist->kind != FINDING_KIND__WRONG_RESULT || stands_apart(store, own))
         return own;
     const char *best = own;
     size_t smallest = SIZE_MAX;
@@ -195,7 +218,8 @@ struct filing filing_file(struct triage *triage, uint64_t finding, const TrialPl
     struct store *store = triage->store;
     struct signature own = signature_of(gist, arena);
     filing_register(triage, gist, &own);
-    struct signature failure = failure_load(store, smallest_cause(store, gist, own.id, arena), arena);
+    const char *damage = first_damage(store, finding, place->trial, gist, own.id, arena);
+    struct signature failure = failure_load(store, damage ? damage : smallest_cause(store, gist, own.id, arena), arena);
     const char *pattern;
     for (int i = 0; i < MAX_SPLIT_DEPTH && (pattern = matching_split(store, failure.id, finding, place, arena)); i++) {
         struct signature part = signature_split(&failure, pattern, arena);
@@ -211,7 +235,7 @@ struct filing filing_file(struct triage *triage, uint64_t finding, const TrialPl
     STORE_RUN(store, "UPDATE findings SET own = ?, failure = ?, state = ?, rule = ? WHERE id = ?", SQL_TEXT(own.id),
               SQL_TEXT(failure.id), SQL_INT(state), SQL_INT(rule_number(rules->rules, rule)), SQL_INT(finding));
     STORE_RUN(store, "UPDATE bundles SET failure = ? WHERE finding = ?", SQL_TEXT(failure.id), SQL_INT(finding));
-    return (struct filing){failure, state};
+    return (struct filing){failure, state, damage != NULL};
 }
 
 static void refile(struct triage *triage, uint64_t finding, struct arena *arena)

@@ -16,6 +16,7 @@ enum failure_state { STATE_NEW, STATE_KNOWN, STATE_EXPECTED };
 struct filing {
     struct signature failure;
     enum failure_state state;
+    bool echo; /* of a corruption that its trial had found before */
 };
 
 GHashTable *filing_rules_new(void);

@@ -38,7 +38,7 @@ CREATE TABLE failures (
   weak INTEGER NOT NULL,
   coarse INTEGER NOT NULL,
   cause BLOB,                        -- of a reduced wrong result: its Finding, without evidence
-  apart INTEGER NOT NULL DEFAULT 0,  -- no smaller cause may take it in
+  apart INTEGER NOT NULL DEFAULT 0,  -- no smaller cause or earlier corruption may take it in
   merged_into TEXT,
   fixed_after INTEGER,               -- the newest sweep when it was marked fixed
   bundle INTEGER                     -- the finding whose bundle is in failures/<id>
@@ -70,6 +70,7 @@ CREATE TABLE findings (
   rule INTEGER NOT NULL DEFAULT 0    -- the one that matched, from 1
 );
 CREATE INDEX findings_by_failure ON findings (sweep, failure, state, id, trial, seed, time_ms, agent, version, own);
+CREATE INDEX findings_by_trial ON findings (trial, kind);
 
 CREATE TABLE evidence (
   finding INTEGER PRIMARY KEY REFERENCES findings ON DELETE CASCADE,
@@ -91,10 +92,13 @@ CREATE TABLE bundles (
 );
 CREATE INDEX bundles_by_failure ON bundles (failure, sweep);
 
--- A coarse failure may be several bugs, so the baseline must have shown each one that was tried.
-CREATE VIEW known_from_baseline AS
-SELECT sweep, failure, max(baseline) AS baseline
-FROM bundles JOIN failures ON failures.id = failure
+-- Each form of a wrong result may be another bug, and so may each finding that is not reduced.
+CREATE VIEW baseline_answers AS
+SELECT b.sweep, b.failure, iif(coarse OR cause IS NOT NULL, own, '') AS form, max(baseline) AS baseline,
+       iif(coarse, min(baseline_shown), max(baseline_shown)) > 0 AS shown
+FROM bundles b JOIN findings f ON f.id = finding JOIN failures ON failures.id = own
 WHERE baseline_shown IS NOT NULL
-GROUP BY sweep, failure
-HAVING CASE WHEN coarse THEN min(baseline_shown) ELSE max(baseline_shown) END > 0;
+GROUP BY b.sweep, b.failure, form;
+
+CREATE VIEW known_from_baseline AS
+SELECT sweep, failure, max(baseline) AS baseline FROM baseline_answers GROUP BY sweep, failure HAVING min(shown);

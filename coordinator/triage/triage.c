@@ -60,6 +60,8 @@ static Finding gist_of(const Finding *finding)
 static bool wants_bundle(struct store *store, uint64_t id, uint64_t sweep, const Finding *gist, bool new_cause,
                          const struct filing *filing)
 {
+    if (filing->echo)
+        return false;
     uint64_t asked = STORE_RUN(store,
                                "SELECT count(*) FROM bundles JOIN findings ON id = finding"
                                " WHERE bundles.failure = ? AND bundles.sweep = ? AND state <= ?",
@@ -198,9 +200,9 @@ void triage_add_reduction(struct triage *triage, uint64_t finding, const Reducti
 bool triage_claim_baseline(struct triage *triage, uint64_t finding)
 {
     return STORE_RUN(triage->store,
-                     "SELECT state = 0 AND (coarse OR NOT EXISTS ("
-                     "  SELECT 1 FROM known_from_baseline k WHERE k.sweep = f.sweep AND k.failure = f.failure))"
-                     " FROM findings f JOIN failures ON failures.id = f.failure WHERE f.id = ?",
+                     "SELECT state = 0 AND (coarse OR NOT EXISTS (SELECT 1 FROM baseline_answers a"
+                     "  WHERE a.sweep = f.sweep AND a.failure = f.failure AND form IN ('', own) AND shown))"
+                     " FROM findings f JOIN failures ON failures.id = own WHERE f.id = ?",
                      SQL_INT(finding));
 }
 

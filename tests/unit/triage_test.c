@@ -229,6 +229,35 @@ static void narrowed_findings_follow_their_reduction(void **state)
     assert_false(triage_claim_reduction(farm->triage, second.id));
 }
 
+static void the_baseline_must_show_every_form_of_a_wrong_result(void **state)
+{
+    struct farm *farm = *state;
+    const char *forms[] = {WRONG("narrowed: true, features: lateral"),
+                           WRONG("narrowed: true, features: [lateral, rollup]")};
+    for (uint32_t i = 0; i < 2; i++) {
+        struct filed_finding filed = find(farm, forms[i]);
+        assert_true(triage_claim_baseline(farm->triage, filed.id));
+        triage_add_baseline(farm->triage, filed.id, "stock", &(Replay){.runs = 1, .shown = !i});
+        assert_int_equal(triage_new_failures(farm->triage, 1), i);
+    }
+    assert_false(triage_claim_baseline(farm->triage, find(farm, forms[0]).id));
+}
+
+static void what_follows_a_corruption_in_its_trial_is_filed_with_it(void **state)
+{
+    struct farm *farm = *state;
+    const char *echo = "{kind: server-log, message: bad page, bundle: b}";
+    struct filed_finding first = find(farm, "{kind: corruption, message: other values}");
+    farm->place.trial--;
+    assert_false(find(farm, echo).wants_bundle);
+    farm->place.trial--;
+    find(farm, CRASH_A);
+    find(farm, echo);
+    assert_string_equal(listed(farm), "2 new other values;1 new SIGSEGV in alpha;1 new bad page;");
+    assert_true(edit(farm, TRIAGE_VERB__SPLIT_FAILURE, first.failure, NULL, ""));
+    assert_string_equal(listed(farm), "1 new other values;1 new SIGSEGV in alpha;2 new bad page;");
+}
+
 static void users_merge_and_split(void **state)
 {
     struct farm *farm = *state;
@@ -383,6 +412,8 @@ int main(void)
         FARM_TEST(a_narrowed_wrong_result_is_a_cause_at_once),
         FARM_TEST(a_cause_takes_in_only_what_it_tells_of),
         FARM_TEST(narrowed_findings_follow_their_reduction),
+        FARM_TEST(the_baseline_must_show_every_form_of_a_wrong_result),
+        FARM_TEST(what_follows_a_corruption_in_its_trial_is_filed_with_it),
         FARM_TEST(users_merge_and_split),
         FARM_TEST(rules_excuses_and_baselines_decide_the_state),
         FARM_TEST(rules_mute_only_their_versions),
