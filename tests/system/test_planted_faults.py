@@ -120,8 +120,18 @@ def spin(node):
     return client
 
 
-@pytest.mark.parametrize("ending", ["Ctrl-C", "SIGKILL to run", "SIGKILL to its group", "SIGKILL to an agent"])
-def test_nothing_outlives_squall(squall, request, install, nothing_left, ending):
+@pytest.mark.parametrize(
+    ("server", "ending"),
+    [
+        ("postgres", "Ctrl-C"),
+        ("postgres", "SIGKILL to run"),
+        ("postgres", "SIGKILL to its group"),
+        ("postgres", "SIGKILL to an agent"),
+        ("mariadb", "SIGKILL to run"),
+    ],
+)
+def test_nothing_outlives_squall(squall, request, nothing_left, server, ending):
+    install = request.getfixturevalue(server)
     sweep = (squall.write(NAPPING), "--seeds", "1..5")
     if ending == "SIGKILL to an agent":
         fleet = request.getfixturevalue("fleet")

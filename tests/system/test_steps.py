@@ -131,3 +131,31 @@ def test_a_mysql_source_lets_nobody_in_over_tcp_without_a_password(squall, maria
     for user in "root", "replicator":
         client = [mariadb.tool("mariadb"), "--no-defaults", "-h", address.ip, f"-P{address.port}", "-u", user, "-e", "DO 1"]
         assert "Access denied" in subprocess.run(client, capture_output=True, text=True).stderr
+
+
+def test_no_signal_or_stop_of_a_step_is_a_finding(squall, postgres, mariadb):
+    scenario = """
+        nodes: {primary: {}, replica: {replicates: primary, synchronous: true}}
+        setup: [CREATE TABLE planted (id int PRIMARY KEY), INSERT INTO planted VALUES (1)]
+        steps:
+          - kill: {signal: HUP}
+          - steps: [kill: {signal: ABRT}, start]
+          - steps: [kill: {node: replica, signal: SEGV}, sql: INSERT INTO planted VALUES (2), start: replica]
+          - steps: [kill: {signal: TERM}, start]
+          - restart: {mode: smart}
+          - pause: {node: replica, duration: 10ms}
+          - flavor: postgres
+            steps:
+              - kill: {process: checkpointer, signal: SEGV}
+              - kill: {process: walsender, signal: TERM}
+              - kill: {node: replica, process: startup}
+              - kill: {signal: QUIT}
+              - start
+          - sql: INSERT INTO planted VALUES (3)
+          - backup: {name: base, node: replica}
+          - restore: base
+          - check: replicas
+          - sql: {node: replica, query: SELECT count(*) FROM planted, expect: 3}
+        """
+    for install in postgres, mariadb:
+        assert results(squall.run(squall.write(scenario), "-i", install, "--seed", 1, expect=0)) == ["pass"] * 4
