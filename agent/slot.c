@@ -158,10 +158,11 @@ static Replay *replay_until_shown(const char *bundle, const struct trial_host *h
     Replay *sum = MESSAGE_NEW(arena, replay);
     int64_t until = g_get_monotonic_time() + (int64_t)(host_seconds(host, BASELINE_S) * G_USEC_PER_SEC);
     while (sum->runs < BASELINE_REPLAYS && !sum->shown && g_get_monotonic_time() < until) {
-        const Replay *replay = replay_bundle(bundle, host, 1, false, arena, err);
+        /* In pairs, since a case that is not reduced is played in order and as a race in turn. */
+        const Replay *replay = replay_bundle(bundle, host, 2, false, arena, err);
         if (!replay)
             return sum->runs ? sum : NULL;
-        sum->runs++;
+        sum->runs += replay->runs;
         sum->shown += replay->shown;
         sum->different += replay->different;
     }
