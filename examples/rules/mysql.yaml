@@ -83,14 +83,22 @@ rules:
     versions: *mariadb
   - title: HAVING misses ROLLUP's NULL in a NOT NULL column
     kind: wrong-result
-    check: having
     features: rollup
     flavor: mariadb
     versions: *mariadb
   - title: ALL is NULL, but IS NULL denies it
     kind: wrong-result
-    check: partition
     features: in_subqueries
+    flavor: mariadb
+    versions: *mariadb
+  - title: A row comparison is NULL, but IS NULL denies it
+    kind: wrong-result
+    features: row_comparisons
+    flavor: mariadb
+    versions: *mariadb
+  - title: Multi-range read misses rows in an index on a virtual column
+    kind: wrong-result
+    settings: optimizer_switch.mrr
     flavor: mariadb
     versions: *mariadb
   - title: COUNT(DISTINCT) of a constant counts rows
