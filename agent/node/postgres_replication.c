@@ -6,7 +6,7 @@
 #include "agent/node/internal.h"
 #include "common/files.h"
 
-enum { ERROR_PATIENCE_S = 2, LOG_WINDOW = 256 * 1024, ARCHIVE_LIMIT_S = 60, POLL_MS = 2 };
+enum { ERROR_PATIENCE_S = 2, ERROR_REPEATS = 5, LOG_WINDOW = 256 * 1024, ARCHIVE_LIMIT_S = 60, POLL_MS = 2 };
 
 static const char *connection_to(const char *folder, const struct node *user, struct arena *arena)
 {
@@ -114,7 +114,8 @@ static const char *position(struct node *primary, struct arena *arena)
     return node_ask(primary, arena, "SELECT pg_logical_emit_message(true, 'squall', '')");
 }
 
-/* An applier that fails is started again, so an error counts once it has come back for a while. */
+/* An applier that fails is started again, and may then get past a transaction that its source has rolled back. So an
+ * error counts once the same one keeps coming back. */
 static void find_applier_error(struct node *replica, const char *pattern, struct progress *progress,
                                struct arena *arena)
 {
@@ -122,12 +123,16 @@ static void find_applier_error(struct node *replica, const char *pattern, struct
         return;
     uint64_t size = server_log_size(replica->log), from = MAX(progress->log_start, size - MIN(size, LOG_WINDOW));
     const char *text = server_log_read(replica->log, from, LOG_WINDOW, arena);
-    const char *line = text_capture(text, pattern, arena);
-    const char *again = line ? text_capture(strstr(text, line) + 1, pattern, arena) : NULL;
-    if (!again)
-        return;
-    progress->code = arena_strndup(arena, again, strlen("XX000"));
-    progress->error = strstr(again, ":  ") + strlen(":  ");
+    for (const char *line; !progress->error && (line = text_capture(text, pattern, arena));) {
+        unsigned repeats = 0;
+        for (const char *at = text; (at = strstr(at, line)); at++)
+            repeats++;
+        text = strstr(text, line) + strlen(line);
+        if (repeats >= ERROR_REPEATS) {
+            progress->code = arena_strndup(arena, line, strlen("XX000"));
+            progress->error = strstr(line, ":  ") + strlen(":  ");
+        }
+    }
 }
 
 static bool logical_progress(struct node *subscriber, struct progress *progress, struct arena *arena)

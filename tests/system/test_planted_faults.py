@@ -70,9 +70,7 @@ def test_a_row_changed_on_the_replica_is_reported(squall, install, public_dir):
             setup: ["CREATE TABLE planted (id int PRIMARY KEY, v varchar(20))",
                     "INSERT INTO planted VALUES (1, 'genuine-row')"{freeze}]
           replica: {{replicates: primary}}
-        workers: [{{count: 1}}]
         steps:
-          - workload: {{actions: 20}}
           - check: replicas
           - flavor: postgres
             steps:

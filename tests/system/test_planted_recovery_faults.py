@@ -2,7 +2,7 @@
 
 import pytest
 
-from trials import write_script
+from trials import plainly, write_script
 
 PLANTED = "setup: [CREATE TABLE planted (id int PRIMARY KEY), INSERT INTO planted VALUES (1)]"
 
@@ -59,15 +59,22 @@ def test_a_write_made_on_a_subscriber(squall, postgres):
     scenario = f"""
         setup: CREATE TABLE planted (id int PRIMARY KEY)
         nodes: {{primary: {{}}, subscriber: {{replicates: primary, logical: true}}}}
-        workers: [{{count: 1}}]
+        actions: {{ping: {{sql: SELECT 1}}}}
+        workers: [{{count: 1, actions: none, weights: {{ping: 1}}}}]
         steps:
-          - workload: {{actions: 20}}
+          - workload: {{actions: 1}}
           - check: replicas
           - sql: {{node: subscriber, query: INSERT INTO planted VALUES (7)}}
           - check: replicas
+          - sql: INSERT INTO planted VALUES (7)
+          - catch_up: subscriber
         """
-    failure = only_failure(squall, scenario, postgres)
-    assert (failure["kind"], failure["count"]) == ("replication", 1)
+    run = squall.run(squall.write(scenario), "-i", postgres, "--seed", 1, *plainly(squall), expect=1)
+    assert [(event["kind"], event["check"]) for event in run.events("FINDING")] == [
+        ("replication", "replicas"),
+        ("replication", "applier"),
+    ]
+    assert "duplicate key" in run.events("FINDING")[1]["title"]
 
 
 def test_a_damaged_backup(squall, postgres, mariadb, public_dir):

@@ -25,7 +25,12 @@ def test_pg_stat_statements_runs_under_all_from_one_overlay(squall, postgres, br
     trials = assert_ran_cleanly(run)
     assert sorted(trial["scenario"] for trial in trials) == sorted(names)
     assert sum(trial["actions"].get("top_queries", {"ok": 0})["ok"] for trial in trials) > 0
-    assert any("pg_stat_statements.max" in node["startup"] for trial in trials for node in trial["nodes"])
+
+
+def test_an_overlay_adds_its_variables_to_the_roll(squall, postgres):
+    scenario = squall.write("var_fuzz: safe\nsteps: [sql: SELECT count(*) FROM pg_stat_statements]")
+    run = squall.run(scenario, "-i", postgres, "--seed", 1, "--with", OVERLAYS / "pg_stat_statements.yaml", expect=0)
+    assert "pg_stat_statements.max" in [event["name"] for event in run.events("STARTUP_VARIABLE")]
 
 
 @pytest.mark.parametrize("scenario", ["failover", "pitr"])
@@ -51,7 +56,7 @@ def test_a_scenario_that_the_install_cannot_run_says_why(squall, mariadb):
 def test_twenty_seeds_raise_no_false_alarm(squall, every_install, scenario):
     if scenario not in supported(every_install):
         pytest.skip(f"{every_install.name} cannot run {scenario}")
-    options = (*plainly(squall), "--seeds", "1..20", "--duration", "1s")
+    options = (*plainly(squall), "--var-fuzz", "safe", "--seeds", "1..20", "--duration", "1s")
     run = squall.run(scenario, "-i", every_install, *options, timeout=1800)
     assert len(assert_ran_cleanly(run)) == 20
 

@@ -99,7 +99,9 @@ def test_other_replicas_follow_a_promotion(squall, postgres, mariadb):
 def test_the_worked_example_runs_as_printed(squall, postgres):
     example = (REPOSITORY / "docs" / "steps.md").read_text().split("```yaml\n")[-1].split("```")[0]
     options = (*plainly(squall), "--seed", 1, "--actions", 30, "--program", "pg_dump")
-    assert results(squall.run(squall.write(example), "-i", postgres, *options, expect=0)) == ["pass"] * 3
+    run = squall.run(squall.write(example), "-i", postgres, *options)
+    assert_ran_cleanly(run)
+    assert results(run) == ["pass"] * 3
 
 
 def test_a_server_that_cannot_start_is_a_start_failure(squall, postgres):

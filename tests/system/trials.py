@@ -13,10 +13,10 @@ KINDS_OF_REAL_BUGS = ("wrong-result", "internal-error")
 PLAIN_FEATURES = ("text", "indexes", "savepoints", "ledger", "counters", "lists", "snapshots", "encryption")
 
 
-def plainly(squall: Squall) -> tuple[str, str]:
-    """Options that leave out the features in which servers crash, lose writes or diverge by their own bugs."""
+def plainly(squall: Squall) -> tuple[str, ...]:
+    """Options that leave out the settings and features in which servers crash, lose writes or diverge by their own bugs."""
     features = [line.split()[0] for line in squall("features").stdout.splitlines()[1:]]
-    return "--without", ",".join(feature for feature in features if feature not in PLAIN_FEATURES)
+    return "--var-fuzz", "off", "--without", ",".join(each for each in features if each not in PLAIN_FEATURES)
 
 
 def assert_ran_cleanly(run: Run) -> list[Json]:
