@@ -8,6 +8,7 @@
 #include "agent/reduce/tree.h"
 #include "common/message.h"
 #include "common/signature.h"
+#include "common/words.h"
 #include "common/yaml_print.h"
 
 enum { MOST_EVIDENCE_LINES = 12, MOST_FRAMES = 5, MOST_SETTINGS = 8 };
@@ -108,7 +109,7 @@ static void print_header(struct script *script, const Finding *finding)
 {
     const Case *reduced = script->reduced;
     SAY(script, "%s", signature_of(finding, script->arena).title);
-    SAY(script, "Server: %s", reduced->server->version_text);
+    SAY(script, "Server: %s %s", ENUM_WORD(flavor, script->flavor), reduced->server->version_text);
     for (size_t i = 0; i < finding->n_culprits && finding->n_culprits <= MOST_SETTINGS; i++)
         SAY(script, "Setting: %s = %s", finding->culprits[i]->name, finding->culprits[i]->value);
     for (size_t i = 0; i < reduced->spec->scenario->n_nodes; i++)

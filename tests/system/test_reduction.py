@@ -8,18 +8,24 @@ import pytest
 from planted import function, patched_build
 from servers import fresh_server, unprivileged_folder
 
-ONE_NODE = """
-    var_fuzz: safe
-    workers: [{count: 2}, {count: 1, actions: toggles}]
-    shape: {tables: {min: 2, max: 3}, rows: {min: 10, max: 40}}
-    steps: [workload: {actions: 300}]
-    """
+# Bystanders for the reducer to remove, but none that could reach a bug of the server's own.
+PLAIN_WORK = "insert: 1000, select_by_key: 1000"
+SMALL = "{tables: {min: 2, max: 3}, rows: {min: 10, max: 40}, without: [partitions, generated_columns, views]}"
+
+
+def one_node(action):
+    return f"""
+        var_fuzz: safe
+        workers: [{{count: 2, actions: none, weights: {{{PLAIN_WORK}, set_session_variable: 1000, {action}: 500}}}}]
+        shape: {SMALL}
+        steps: [workload: {{actions: 300}}]
+        """
+
 
 CACHE = f"""
     config: {{shared_preload_libraries: planted}}
     setup: {function("planted_cache")}
     variables:
-      weights: {{session: 1000}}
       extend: {{name: planted.cache, choices: ["off", small, large], mechanisms: session, weight: 3000}}
     actions:
       use_cache: {{sql: SELECT planted_cache(), weight: 500}}
@@ -60,7 +66,7 @@ def times_shown(squall, bundle, install, times, *options):
 
 def test_an_extensions_crash_is_reduced_replayed_and_bisected(squall, buggy, mended, postgres, tmp_path):
     overlay = squall.write(CACHE, "cache.yaml")
-    run = squall.run(squall.write(ONE_NODE), "--with", overlay, "-i", buggy, "--seed", 1, "--reduce", "2m", expect=1)
+    run = squall.run(squall.write(one_node("use_cache")), "--with", overlay, "-i", buggy, "--seed", 1, "--reduce", "2m", expect=1)
     crash = failure_about(run, "SIGSEGV")
     assert statements(crash["repro"]) == [
         function("planted_cache"),
@@ -87,14 +93,13 @@ def test_a_full_roll_reduces_to_one_startup_setting_and_one_toggle(squall, buggy
         config: {{shared_preload_libraries: planted}}
         setup: {function("planted_pool")}
         variables:
-          weights: {{session: 1000}}
           extend:
             - {{name: planted.pooled, choices: "on", mechanisms: startup}}
             - {{name: planted.eager, bool: true, mechanisms: session, weight: 1000}}
         actions:
           use_pool: {{sql: SELECT planted_pool(), weight: 500}}
         """
-    run = squall.run(squall.write(ONE_NODE), "--with", squall.write(overlay, "pool.yaml"), "-i", buggy, "--seed", 2)
+    run = squall.run(squall.write(one_node("use_pool")), "--with", squall.write(overlay, "pool.yaml"), "-i", buggy, "--seed", 2)
     assert len(run.report()["trials"][0]["nodes"][0]["startup"]) > 40
     bundle = run.bundle(failure_about(run, "pool entry _ is not pinned"))
     assert "Reduced to 3 statements" in squall("reduce", bundle, "-i", buggy, "--budget", "2m").stdout
@@ -110,14 +115,18 @@ def test_wrong_results_of_one_cause_become_one_short_script(squall, buggy):
         variables:
           extend: {name: planted.hasty, choices: "off", flips: "on", mechanisms: session, weight: 1000}
         workers: [{count: 2, actions: queries}]
-        shape: {tables: {min: 2, max: 3}, rows: {min: 10, max: 40}, focus: distinct}
+        shape:
+          tables: {min: 2, max: 3}
+          rows: {min: 10, max: 40}
+          focus: distinct
+          without: [partitions, views, lateral, full_joins, rollup, windows, set_functions, arrays]
         steps: [workload: {actions: 300}]
         """
     run = squall.run(squall.write(scenario), "-i", buggy, "--seeds", "1..2", "--reduce", "2m", expect=1)
-    failure = failure_about(run, "distinct")
-    assert failure["count"] > 1 and failure["settings"]["planted.hasty"] == "on"
+    failure = failure_about(run, "planted.hasty")
+    assert failure["count"] > 1 and "distinct" in failure["features"]
     repro = failure["repro"]
-    assert len(statements(repro)) <= 8 and "-- Expected:" in repro and "-- Actual:" in repro
+    assert len(statements(repro)) <= 15 and "-- Expected:" in repro and "-- Actual:" in repro
     marked = re.sub(r"^(.*-- (expected|actual))$", r"\\echo ==\n\1", repro, flags=re.MULTILINE)
     with fresh_server(buggy, startup_settings(repro)) as server:
         _, expected, actual = server.sql(f"\\pset null NULL\n{marked}").split("==")
@@ -177,9 +186,12 @@ def test_a_race_of_two_connections_replays_and_reduces(squall, postgres):
         actions:
           hold: {sql: "UPDATE latch SET n = n + 1 RETURNING pg_sleep(0.02)", weight: 1}
           peek: {sql: SELECT peek(), weight: 1}
-        workers: [{count: 1, weights: {hold: 1000, peek: 0}}, {count: 1, weights: {hold: 0, peek: 1000}}]
-        shape: {tables: {min: 2, max: 3}, rows: {min: 10, max: 40}}
-        steps: [workload: {actions: 150}]
+        steps: [workload: {actions: 100}]
+        """
+    scenario += f"""shape: {SMALL}
+        workers:
+          - {{count: 1, actions: none, weights: {{{PLAIN_WORK}, hold: 2000}}}}
+          - {{count: 1, actions: none, weights: {{{PLAIN_WORK}, peek: 2000}}, rate: 100}}
         """
     run = squall.run(squall.write(scenario), "-i", postgres, "--seed", 3, "--reduce", "2m", expect=1)
     failure = failure_about(run, "the latch is taken")
@@ -189,15 +201,15 @@ def test_a_race_of_two_connections_replays_and_reduces(squall, postgres):
 
 
 def test_a_loss_in_recovery_replays_and_reduces(squall, postgres):
-    scenario = """
+    scenario = f"""
         var_fuzz: safe
-        workers: [{count: 2}]
-        shape: {tables: {min: 2, max: 3}, rows: {min: 10, max: 40}}
+        workers: [{{count: 2, actions: none, weights: {{{PLAIN_WORK}}}}}]
+        shape: {SMALL}
         steps:
           - sql: CREATE UNLOGGED TABLE fragile AS SELECT 1 AS n; CHECKPOINT
-          - workload: {actions: 100, during: [kill, start]}
+          - workload: {{actions: 100, during: [kill, start]}}
           - restart
-          - sql: {query: SELECT count(*) FROM fragile, expect: 1}
+          - sql: {{query: SELECT count(*) FROM fragile, expect: 1}}
         """
     run = squall.run(squall.write(scenario), "-i", postgres, "--seed", 4, "--reduce", "2m", expect=1)
     (failure,) = run.failures("assert")

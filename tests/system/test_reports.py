@@ -21,7 +21,7 @@ def scenario(**messages):
             "name": "<i>odd</i>",
             "var_fuzz": "safe",
             "actions": actions,
-            "workers": [{"count": 1, "weights": dict.fromkeys(actions, 1000)}],
+            "workers": [{"count": 1, "actions": "none", "weights": dict.fromkeys(actions, 1000)}],
             "shape": {"tables": {"min": 1, "max": 1}, "rows": {"min": 1, "max": 5}},
             "steps": [{"workload": {"actions": 40}}],
         }
