@@ -7,7 +7,15 @@
 #include "agent/reduce/names.h"
 #include "agent/reduce/passes.h"
 
-enum { MOST_SUSPECTS = 5, RECENT_OPERATIONS = 200, MOST_RIVALS = 6, WHOLE_ROUNDS = 4, GUESS_PERCENT = 15, WHOLE_PERCENT = 90 };
+enum {
+    MOST_SUSPECTS = 5,
+    RECENT_OPERATIONS = 200,
+    MOST_RIVALS = 6,
+    WHOLE_ROUNDS = 4,
+    GUESS_PERCENT = 15,
+    ALL_GUESSES_PERCENT = 35,
+    WHOLE_PERCENT = 90
+};
 
 /* How much of what came before the fault a guess keeps. */
 enum depth { DEPTH_LOAD, DEPTH_DEFINITIONS, DEPTH_WRITES, DEPTH_ALL };
@@ -162,12 +170,18 @@ static struct guess guess_for(const Case *base, size_t fault, struct arena *aren
                           .protected = judge_protected(base, arena)};
 }
 
+/* The whole case is the likeliest to show the failure, so it must get its turn. */
+static bool may_guess(const struct search *search)
+{
+    return !search_has_spent(search, ALL_GUESSES_PERCENT);
+}
+
 static bool try_guess(struct search *search, const struct guess *guess, size_t *last_size)
 {
     const Case *draft = build(guess, search->arena);
     bool repeated = draft->n_operations == *last_size;
     *last_size = draft->n_operations;
-    return search_guess(search, repeated ? NULL : draft, GUESS_PERCENT);
+    return !repeated && may_guess(search) && search_guess(search, draft, GUESS_PERCENT);
 }
 
 /* These all play on one server with stock settings. */
@@ -214,7 +228,7 @@ static bool try_rivals(struct search *search, struct guess guess, enum tuning tu
     guess.tuning = tuning;
     guess.depth = DEPTH_WRITES;
     unsigned tried = 0;
-    for (size_t i = guess.actions.n_items; i-- > 0 && tried < MOST_RIVALS;) {
+    for (size_t i = guess.actions.n_items; i-- > 0 && tried < MOST_RIVALS && may_guess(search);) {
         guess.rival = &guess.actions.items[i];
         if (!is_rival(&guess, guess.rival, related))
             continue;
@@ -239,7 +253,7 @@ struct suspects {
     size_t count;
 };
 
-/* A crash may leave several statements without an answer. */
+/* A crash may leave several statements without an answer. Those from before a step lost theirs to the step. */
 static struct suspects find_suspects(const Case *base, struct arena *arena)
 {
     struct suspects suspects = {0};
@@ -247,7 +261,7 @@ static struct suspects find_suspects(const Case *base, struct arena *arena)
     if (fault < base->n_operations && (base->operations[fault]->statement || base->operations[fault]->comparison))
         suspects.items[suspects.count++] = guess_for(base, fault, arena);
     for (int named = 1; named >= 0 && base->finding->kind == FINDING_KIND__CRASH; named--)
-        for (size_t i = base->n_operations; i-- > 0 && suspects.count < MOST_SUSPECTS;)
+        for (size_t i = base->n_operations; i-- > 0 && !base->operations[i]->step && suspects.count < MOST_SUSPECTS;)
             if (i != fault && g_str_equal(base->operations[i]->result, "unknown") &&
                 is_in_evidence(base->finding, base->operations[i]) == named)
                 suspects.items[suspects.count++] = guess_for(base, i, arena);

@@ -66,6 +66,11 @@ bool search_over(const struct search *search)
     return g_get_monotonic_time() >= closing_time(search);
 }
 
+bool search_has_spent(const struct search *search, unsigned percent)
+{
+    return search->deadline - g_get_monotonic_time() < search->budget_us / 100 * (100 - percent);
+}
+
 /* `draft` with the results and the finding of a take that showed its failure. */
 static const Case *as_played(const Case *draft, const Take *take, Finding *seen, struct arena *arena)
 {

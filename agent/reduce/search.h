@@ -38,6 +38,7 @@ void search_clear(struct search *search);
 
 /* Whether only the time for a last confirmation is left. */
 bool search_over(const struct search *search);
+bool search_has_spent(const struct search *search, unsigned percent);
 /* Plays `draft`, which may be NULL, and makes it the best if the failure shows. Earlier bests stay valid. */
 bool search_try(struct search *search, const Case *draft);
 /* The same, before any draft has shown the failure: one play, within a share of the budget. */

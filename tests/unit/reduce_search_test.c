@@ -23,7 +23,7 @@ struct model {
     bool needs_fresh;  /* it never shows on a server that is used again */
     bool needs_two;    /* the row must come from another connection, whose transaction is still open */
     const char *check;
-    unsigned plays;
+    unsigned plays, plays_with_steps;
     bool has_bitten;
 };
 
@@ -71,6 +71,7 @@ static Take *play(struct player *player, const Case *draft, struct terms terms, 
 {
     struct model *model = (struct model *)player;
     model->plays++;
+    model->plays_with_steps += draft_has_steps(draft);
     struct world world = {.poison = model->remembers && !terms.fresh,
                           .knob = settings_get(draft_startup_settings(draft, NULL, arena), "knob") != NULL};
     Take *take = MESSAGE_NEW(arena, take);
@@ -289,6 +290,23 @@ static void a_count_of_broken_rows_keeps_its_tables_definition(void **state)
     assert_true(protected[0] && !protected[1] && protected[fault]);
 }
 
+static void a_crash_in_recovery_is_not_put_down_to_what_the_kill_cut_off(void **state)
+{
+    struct model model = {.player.play = play, .check = "process"};
+    Case *recorded = case_of(&model, 1, *state);
+    recorded->finding->kind = FINDING_KIND__CRASH;
+    recorded->operations[draft_fault(recorded)]->result = "unknown";
+    recorded->finding->sequence = 0;
+    Operation *start = add(recorded, "", "", true, "", *state);
+    start->statement = NULL;
+    start->step = MESSAGE_NEW(*state, step);
+    struct search search;
+    search_init(&search, recorded, &model.player, BUDGET_MS);
+    assert_false(guess_first_draft(&search));
+    assert_int_equal(model.plays, model.plays_with_steps);
+    search_clear(&search);
+}
+
 static void a_failure_that_never_shows_is_given_up(void **state)
 {
     struct model model = {.percent = 0};
@@ -331,6 +349,7 @@ int main(void)
         ARENA_TEST(a_race_becomes_a_transaction_that_is_held_open),
         ARENA_TEST(an_error_that_invalid_sql_gets_keeps_its_statement_valid),
         ARENA_TEST(a_count_of_broken_rows_keeps_its_tables_definition),
+        ARENA_TEST(a_crash_in_recovery_is_not_put_down_to_what_the_kill_cut_off),
         ARENA_TEST(a_failure_that_never_shows_is_given_up),
         ARENA_TEST(a_wrong_result_must_come_from_the_same_operation),
         ARENA_TEST(a_servers_words_stay_comments),
