@@ -115,7 +115,7 @@ def test_a_farm_is_deployed_upgraded_and_removed(squall, hosts, package):
     assert {trial["agent"] for trial in trials} == {"one", "two"}
     assert {trial["install"] for trial in trials} == {"debian", "own"}
 
-    rebuilt = pack(squall, "DEB", "second", "-DCPACK_DEBIAN_PACKAGE_MAINTAINER=rebuilt")
+    rebuilt = pack(squall, "DEB", "second", "-D", "CPACK_DEBIAN_PACKAGE_MAINTAINER=rebuilt")
     farm.ask("submit", "basic", "--seeds", "1..12", "--workers", 1, "--duration", 8, "--repeat", 1, "--reduce", 0)
     farm.play("upgrade.yml", "-e", f"squall_package={rebuilt}")
     for host in hosts:

@@ -19,8 +19,12 @@
     - name: Refresh the package lists
       ansible.builtin.apt: {update_cache: true}
 
+    # The apt module would pass over a package of the version that is installed.
     - name: Unpack the package
-      ansible.builtin.apt: {deb: /var/cache/squall.deb, force: true, install_recommends: false}
+      ansible.builtin.command: >-
+        env DEBIAN_FRONTEND=noninteractive apt-get install --yes --reinstall --allow-downgrades
+        --no-install-recommends -o DPkg::Lock::Timeout=300 /var/cache/squall.deb
+      changed_when: true
 
     - name: Record the checksum
       ansible.builtin.copy: {content: "{{ squall_package_checksum }}", dest: /etc/squall/package.sha256, mode: "0644"}
