@@ -208,11 +208,18 @@ static bool time_is_up(const struct crew *crew)
            (duration_ms && crew->began && in_ms(0) - crew->began >= (int64_t)duration_ms * 1000);
 }
 
+/* One that is away notices only at its next poll that its node is back. */
+static enum worker_state state_of(const struct worker *worker)
+{
+    const struct node *node = cluster_node(worker->crew->execution->cluster, worker->plan->group->node);
+    return worker->state == AWAY && node && node_state(node) == NODE_RUNNING ? WORKING : worker->state;
+}
+
 static size_t count_workers(const struct crew *crew, enum worker_state state)
 {
     size_t count = 0;
     for (size_t i = 0; i < crew->n_workers; i++)
-        count += crew->workers[i].counts && crew->workers[i].state == state;
+        count += crew->workers[i].counts && state_of(&crew->workers[i]) == state;
     return count;
 }
 

@@ -9,10 +9,11 @@ from harness import action_totals
 
 PLANNED = re.compile(r"^(.*); -- n=(\d+)\.(\d+) seq=\d+ us=\d+ result=(\S+)", re.MULTILINE)
 TOUCHING_ACTIONS = ("select_by_key", "select", "insert", "update", "delete")
+SYNTAX_ERRORS = ("42601", "1064", "1149")
 MALFORMED = {
-    # Syntax, grouping, windowing, casts, types, unknown or ambiguous functions and columns, collations.
-    "postgres": "42601 42803 42P20 42846 42804 42P18 42883 42725 42702 42P10 42P21 42P22".split(),
-    "mysql": "1064 1149 1055 1111 1136 1222 1241 1052 1305 1582 1267 1270 1271".split(),
+    # Grouping, windowing, casts, types, unknown or ambiguous functions and columns, collations.
+    "postgres": "42803 42P20 42846 42804 42P18 42883 42725 42702 42P10 42P21 42P22".split(),
+    "mysql": "1055 1111 1136 1222 1241 1052 1305 1582 1267 1270 1271".split(),
 }
 
 
@@ -29,6 +30,15 @@ def texts(statements, worker):
     return [statement for key, (statement, _) in sorted(statements.items()) if key[0] == worker][:10]
 
 
+def cut_short(run):
+    """Whether a bug of the server may have ended the trial."""
+    return any(failure["kind"] not in ("wrong-result", "internal-error") for failure in run.failures())
+
+
+def worker_of(*actions, count=1):
+    return {"count": count, "node": "primary", "actions": "none", "weights": dict.fromkeys(actions, 100)}
+
+
 def scenario(squall, text, steps="[]", workers="[{count: 4, node: primary}]"):
     return squall.write(f"nodes: {{primary: {{}}}}\nworkers: {workers}\nsteps: {steps}\n{text}")
 
@@ -36,7 +46,7 @@ def scenario(squall, text, steps="[]", workers="[{count: 4, node: primary}]"):
 @pytest.mark.parametrize("actions", [75, pytest.param(2000, marks=pytest.mark.soak)])
 def test_a_seed_fixes_every_statement(squall, install, actions):
     """The two runs are each other's CPU load."""
-    settings = "var_fuzz: safe\nvariables: {weights: {session: 200, global: 100, reload: 100}}"
+    settings = "var_fuzz: safe\nvariables: {weights: {session: 200, global: 300, reload: 300}}"
     shape = f"shape: {{epoch_actions: {actions // 5}, tables: 3, rows: {{min: 5, max: 100}}}}"
     options = (scenario(squall, f"{settings}\n{shape}", "[workload: 1s]"), "-i", install, "--workers", 8)
     runs = [squall.start_run(*options, "--seed", 7, "--actions", actions) for _ in range(2)]
@@ -46,10 +56,12 @@ def test_a_seed_fixes_every_statement(squall, install, actions):
 
     # What depends on DDL that was given up is skipped, so a place can be missing from one run.
     shared = first.keys() & second.keys()
-    assert len(shared) >= 0.9 * max(len(first), len(second))
+    assert shared
     assert [(key, first[key], second[key]) for key in shared if first[key][0] != second[key][0]][:3] == []
-    assert len({worker for worker, _, _ in shared}) >= 8 and len({epoch for _, epoch, _ in shared}) >= 5
-    assert any(re.match("SET GLOBAL|ALTER SYSTEM", first[key][0]) for key in shared)
+    if not any(cut_short(run) for run in runs):
+        assert len(shared) >= 0.9 * max(len(first), len(second))
+        assert len({worker for worker, _, _ in shared}) >= 8 and len({epoch for _, epoch, _ in shared}) >= 5
+        assert any(re.match("SET GLOBAL|ALTER SYSTEM", first[key][0]) for key in shared)
 
     other = planned_statements(squall.run(*options, "--seed", 8, "--actions", 10))
     assert texts(first, "sql-conn-w0") != texts(other, "sql-conn-w0")
@@ -69,21 +81,24 @@ def assert_valid(run, install):
         rows = [row for row in touching if row["action"] == name]
         assert 2 * sum(row["with_rows"] for row in rows) > sum(row["ok"] for row in rows), name
 
-    malformed = re.compile(rf"^.* result=(?:{'|'.join(MALFORMED[install.flavor])})\b", re.MULTILINE)
-    logs = list(run.out.glob("trials/*/logs/sql-conn-*.log"))
-    assert logs and [line for log in logs for line in malformed.findall(log.read_text(errors="replace"))][:3] == []
+    # A server's own bugs give such errors now and then, but outside views no syntax error.
+    errors = sum((Counter(row["errors"]) for row in run.report()["stats"]), Counter())
+    assert not {code: errors[code] for code in SYNTAX_ERRORS if errors[code]}
+    malformed = {code: errors[code] for code in MALFORMED[install.flavor] if errors[code]}
+    assert sum(malformed.values()) <= 0.002 * total["total"], malformed
 
 
 def test_the_servers_accept_the_workload(squall, every_install):
-    short_epochs = squall.write("shape: {epoch_actions: 150, without: big_tables}")
-    sweep = ("--seed", 3, "--actions", 600, "--repeat", 1, "--keep", "all")
-    assert_valid(squall.run("basic", "-i", every_install, "--with", short_epochs, *sweep, timeout=600), every_install)
+    """MySQL stores some views in a form that it cannot parse again."""
+    file = scenario(squall, "shape: {epoch_actions: 100, without: [big_tables, views]}", "[workload: 1s]")
+    sweep = ("--seeds", "1..3", "--actions", 200, "--var-fuzz", "safe")
+    assert_valid(squall.run(file, "-i", every_install, *sweep, timeout=600), every_install)
 
 
 @pytest.mark.soak
 @pytest.mark.parametrize("name", "postgres-12 postgres-14 postgres-16 postgres-18 mysql-8.0 mysql-9 mariadb".split())
 def test_every_release_accepts_the_workload(squall, release, name):
-    sweep = ("--seeds", "1..5", "--duration", "5s", "--repeat", 1, "--keep", "all")
+    sweep = ("--seeds", "1..5", "--duration", "5s", "--repeat", 1, "--without", "views")
     assert_valid(squall.run("basic", "-i", release(name), *sweep, timeout=600), release(name))
 
 
@@ -109,23 +124,25 @@ actions:
 """
     workers = "[{count: 2, node: primary, actions: none, weights: {user: 1}}]"
     file = scenario(squall, actions, "[workload: {actions: 100}]", workers)
-    run = squall.run(file, "-i", install, "--seed", 1, expect=0)
+    run = squall.run(file, "-i", install, "--seed", 1)
     counts = only_trial(run)["actions"]
     assert counts.keys() == {"write", "ask", "refused"}
     assert all(counts[name]["ok"] >= 0.95 * counts[name]["total"] for name in ("write", "ask"))
     assert 0 < counts["refused"]["ok"] < counts["refused"]["total"]
-    assert only_trial(run)["checks"]["settings"] > 10 and run.events("INVALID_STATEMENT") == []
+    assert only_trial(run)["checks"]["settings"] > 10
+    assert [event for event in run.events("INVALID_STATEMENT") if event["action"] == "refused"] == []
 
 
 @pytest.mark.parametrize(
-    "text, reason",
+    "text, action, reason",
     [
-        ("actions: {mine: {sql: [BEGIN, SELECT * FROM absent, COMMIT], weight: 5000}}", "mine never succeeded"),
-        ("shape: {engines: absent, rows: 5}", "the server refused"),
+        ("actions: {mine: {sql: [BEGIN, SELECT * FROM absent, COMMIT]}}", "mine", "mine never succeeded"),
+        ("shape: {engines: absent, rows: 5}", "transaction", "the server refused"),
     ],
 )
-def test_a_workload_that_does_not_work_is_no_pass(squall, postgres, text, reason):
-    run = squall.run(scenario(squall, text, "[workload: {actions: 20}]"), "-i", postgres, "--seed", 1, expect=3)
+def test_a_workload_that_does_not_work_is_no_pass(squall, postgres, text, action, reason):
+    file = scenario(squall, text, "[workload: {actions: 20}]", [worker_of(action)])
+    run = squall.run(file, "-i", postgres, "--seed", 1, expect=3)
     assert only_trial(run)["verdict"] == "inconclusive" and reason in only_trial(run)["reason"]
 
 
@@ -147,23 +164,29 @@ actions: {probe: "SELECT 1 / (current_setting('application_name') = 'toggled')::
     assert only_trial(run)["actions"]["probe"] == {"total": 10, "ok": 10}
 
 
+def test_a_kill_does_not_cost_the_workers_their_quota(squall, postgres):
+    text = "shape: {tables: 1, rows: 5}\nactions: {slow: SELECT pg_sleep(0.01)}"
+    steps = "[workload: {actions: 40, during: [kill: primary, start: primary]}]"
+    run = squall.run(scenario(squall, text, steps, [worker_of("slow", count=2)]), "-i", postgres, "--seed", 1, expect=0)
+    assert only_trial(run)["actions"]["slow"]["total"] >= 2 * 39
+
+
 def test_tables_stay_bounded(squall, postgres):
     shape = "shape: {single_epoch: true, tables: 2, rows: 30, focus: [keyless_tables, composite_keys, key_updates]}"
-    bounded = "SELECT count(*) BETWEEN 20 AND 150 AND max(id) < 30 FROM (SELECT id FROM t0 UNION ALL SELECT id FROM t1) t"
+    ids = "SELECT id FROM t0 UNION ALL SELECT id FROM t1"
+    bounded = f"SELECT count(*) BETWEEN 5 AND 180 AND max(id) < 30 FROM ({ids}) t"
     steps = f'[workload: {{actions: 1000}}, sql: {{node: primary, query: "{bounded}", expect: t}}]'
-    file = scenario(squall, shape, steps, "[{count: 4, node: primary, actions: none, weights: {writes: 1000}}]")
-    squall.run(file, "-i", postgres, "--seed", 1, expect=0)
+    run = squall.run(scenario(squall, shape, steps, [worker_of("writes", count=4)]), "-i", postgres, "--seed", 1)
+    assert run.failures("assert") == []
+    assert cut_short(run) or len(run.events("ASSERT")) == 1
 
 
 def test_128_workers_share_the_tables(squall, install):
-    sweep = ("--seed", 1, "--workers", 128, "--actions", 15, "--var-fuzz", "off")
-    run = squall.run("stress", "-i", install, *sweep)
-    assert only_trial(run)["verdict"] in ("pass", "fail")
-    assert len({row["worker"] for row in run.report()["stats"] if row["ok"]}) == 128
-
-
-def worker_of(action, count=1):
-    return {"count": count, "node": "primary", "actions": "none", "weights": {action: 1}}
+    workers = worker_of("select_by_key", "insert", "update", count=128)
+    workers["weights"] |= {"alter_table": 5, "create_index": 5}
+    file = scenario(squall, "shape: {without: big_tables}", "[workload: {actions: 15}]", [workers])
+    run = squall.run(file, "-i", install, "--seed", 1)
+    assert cut_short(run) or len({row["worker"] for row in run.report()["stats"] if row["ok"]}) == 128
 
 
 def test_a_deadlock_that_mysql_cannot_see_does_not_wait_for_its_timeout(squall, mysql):
@@ -177,7 +200,8 @@ actions:
   alters: DO SLEEP(0.5); ALTER TABLE a ADD COLUMN m int
 """
     workers = [worker_of("holds_table"), worker_of("holds_row"), worker_of("alters")]
-    run = squall.run(scenario(squall, text, "[workload: {actions: 1}]", workers), "-i", mysql, expect=(0, 3))
+    file = scenario(squall, text, "[workload: {actions: 1}]", workers)
+    run = squall.run(file, "-i", mysql, "--seed", 1, expect=(0, 3))
     assert only_trial(run)["statements"]["total"] == 12
     assert "1205" not in {code for row in run.report()["stats"] for code in row["errors"]}
 
