@@ -11,7 +11,7 @@
 #include "common/words.h"
 #include "common/yaml_print.h"
 
-enum { MOST_EVIDENCE_LINES = 12, MOST_FRAMES = 5, MOST_SETTINGS = 8 };
+enum { MOST_EVIDENCE_LINES = 12, MOST_SETTINGS = 8 };
 
 static void add_culprit(Finding *finding, Setting *setting, struct arena *arena)
 {
@@ -115,8 +115,8 @@ static void print_header(struct script *script, const Finding *finding)
     for (size_t i = 0; i < reduced->spec->scenario->n_nodes; i++)
         print_node(script, reduced->spec->scenario->nodes[i]);
     SAY(script, "Seen: %s", finding->message);
-    for (size_t i = 0; i < MIN(finding->n_frames, (size_t)MOST_FRAMES); i++)
-        SAY(script, "  in %s", finding->frames[i]);
+    if (finding->n_frames > 1)
+        SAY(script, "Signature: %s", signature_of(finding, script->arena).text);
     print_evidence(script, finding, "expected", "Expected");
     print_evidence(script, finding, "actual", "Actual");
     if (!script->stock_client)
@@ -257,6 +257,10 @@ static void print_preamble(struct script *script)
     const Scenario *scenario = script->reduced->spec->scenario;
     const char *greeting = phrases_of(script->reduced->server)->greeting;
     const char *everywhere = script->stock_client ? "" : "on every connection";
+    /* Tables take their collation from the database, and a trial's has the one that its connections have. */
+    const char *collation = greeting ? strstr(greeting, " COLLATE ") : NULL;
+    if (collation)
+        print_sql(script, arena_printf(script->arena, "ALTER DATABASE%s", collation), "");
     if (greeting)
         print_sql(script, greeting, everywhere);
     for (size_t i = 0; i < scenario->n_nodes; i++)

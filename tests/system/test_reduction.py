@@ -129,8 +129,8 @@ def test_wrong_results_of_one_cause_become_one_short_script(squall, buggy):
     assert len(statements(repro)) <= 15 and "-- Expected:" in repro and "-- Actual:" in repro
     marked = re.sub(r"^(.*-- (expected|actual))$", r"\\echo ==\n\1", repro, flags=re.MULTILINE)
     with fresh_server(buggy, startup_settings(repro)) as server:
-        _, expected, actual = server.sql(f"\\pset null NULL\n{marked}").split("==")
-    assert sorted(expected.split()) != sorted(actual.split())
+        _, expected, actual = server.script(marked, stop_on_error=True).stdout.split("==")
+    assert sorted(expected.splitlines()) != sorted(actual.splitlines())
 
 
 @pytest.mark.parametrize("trials", [8, pytest.param(50, marks=pytest.mark.soak)])

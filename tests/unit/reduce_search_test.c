@@ -339,6 +339,14 @@ static void a_servers_words_stay_comments(void **state)
         assert_true(!**line || g_str_has_prefix(*line, "-- "));
 }
 
+static void a_mysql_script_gives_its_tables_the_trials_collation(void **state)
+{
+    Case *recorded = head_of(*state);
+    recorded->server->flavor = FLAVOR__MYSQL;
+    recorded->finding = error_of("errors", "planted", 0, *state);
+    assert_non_null(strstr(repro_describe(recorded, *state)->repro, "\nALTER DATABASE COLLATE utf8mb4_0900_bin;\n"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -353,6 +361,7 @@ int main(void)
         ARENA_TEST(a_failure_that_never_shows_is_given_up),
         ARENA_TEST(a_wrong_result_must_come_from_the_same_operation),
         ARENA_TEST(a_servers_words_stay_comments),
+        ARENA_TEST(a_mysql_script_gives_its_tables_the_trials_collation),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
