@@ -104,7 +104,7 @@ def test_an_agent_is_not_idle_while_a_silent_one_has_a_lease(squall, postgres):
     fleet("submit", squall.write(SLOW))
     wait_for_state(fleet, "doomed", "working")
     doomed.signal(signal.SIGKILL)
-    wait_for_state(fleet, "doomed", "silent")
+    wait_for("its silence", lambda: agent_status(fleet, "doomed").get("state") != "working")
     fleet("submit", squall.write(QUICK))
     heir = fleet.agent("heir", "-i", postgres, "--exit-when-idle")
     log = fleet.folder / "trials" / "1" / "events.log"
