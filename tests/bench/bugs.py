@@ -40,14 +40,14 @@ class Verdict:
     def same_bug(self, other: Verdict) -> bool:
         """Errs toward one bug: two that one release fixes count apart only if their symptoms have little in common."""
         ours, theirs = self.failure, other.failure
-        if (self.outcome, ours["kind"]) != (other.outcome, theirs["kind"]):
+        if self.outcome != other.outcome:
             return False
-        if ours["kind"] == "wrong-result":
+        if ours["kind"] == theirs["kind"] == "wrong-result":
             left, right = set(ours["features"]), set(theirs["features"])
             return 2 * len(left & right) >= min(len(left), len(right))
         if ours["frames"] and theirs["frames"]:
             return bool(set(ours["frames"][:3]) & set(theirs["frames"][:3]))
-        return (ours["check"], masked(ours["message"])) == (theirs["check"], masked(theirs["message"]))
+        return bool(ours["kind"] == theirs["kind"]) or masked(ours["message"]) == masked(theirs["message"])
 
 
 def masked(message: str) -> str:
