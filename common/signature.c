@@ -276,13 +276,22 @@ struct signature signature_split(const struct signature *whole, const char *patt
     return finish(part, arena);
 }
 
+/* A stack is cut short when two processes write one core file, and is missing where a host keeps no cores. */
+static bool has_fewer_frames(const char *text, const char *fuller)
+{
+    const char *rest = g_str_has_prefix(fuller, text) ? fuller + strlen(text) : "";
+    return g_str_has_prefix(rest, " < ") || g_str_has_prefix(rest, " in ");
+}
+
 bool signature_same_failure(const Finding *wanted, const Finding *seen)
 {
     g_autoptr(Arena) arena = arena_new();
     Finding a = *wanted, b = *seen;
     a.reduced = b.reduced = a.narrowed = b.narrowed = false;
     a.n_culprits = b.n_culprits = 0;
-    return strcmp(signature_of(&a, arena).text, signature_of(&b, arena).text) == 0;
+    const char *first = signature_of(&a, arena).text, *second = signature_of(&b, arena).text;
+    return strcmp(first, second) == 0 ||
+           (a.kind == FINDING_KIND__CRASH && (has_fewer_frames(first, second) || has_fewer_frames(second, first)));
 }
 
 bool finding_is_cause(const Finding *finding)

@@ -50,6 +50,17 @@ static void an_assertion_loses_its_line_but_not_its_expression(void **state)
     }
 }
 
+static void a_replay_may_show_more_or_less_of_a_stack(void **state)
+{
+    const Finding *whole = finding_from(*state, "{code: SIGSEGV, frames: [scan, plan, main]}");
+    const Finding *cut = finding_from(*state, "{code: SIGSEGV, frames: [scan]}");
+    assert_true(signature_same_failure(whole, cut) && signature_same_failure(cut, whole));
+    assert_true(signature_same_failure(whole, finding_from(*state, "{code: SIGSEGV}")));
+    assert_false(signature_same_failure(cut, finding_from(*state, "{code: SIGSEGV, frames: [scanner, plan]}")));
+    assert_false(signature_same_failure(whole, finding_from(*state, "{code: SIGSEGV, frames: [scan, other]}")));
+    assert_false(signature_same_failure(whole, finding_from(*state, "{code: SIGABRT}")));
+}
+
 static void names_and_numbers_are_masked(void **state)
 {
     static const char *const cases[][2] = {
@@ -93,6 +104,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ARENA_TEST(a_crash_is_its_signal_and_top_frames),
         ARENA_TEST(an_assertion_loses_its_line_but_not_its_expression),
+        ARENA_TEST(a_replay_may_show_more_or_less_of_a_stack),
         ARENA_TEST(names_and_numbers_are_masked),
         ARENA_TEST(a_wrong_result_is_coarse_until_it_is_reduced),
     };
