@@ -80,7 +80,8 @@ sections:
       max_heap_table_size: {choices: [256K, 1M, 16M, 16M], flips: 16K, memory: 10, weight: 2}
       set_operations_buffer_size: {choices: [16K, 256K, 2M], flips: 16K, weight: 2}
       big_tables: {choices: off, flips: on, weight: 2}
-      sql_buffer_result: {choices: [off, off, off, on], flips: on, mechanisms: [session, global], weight: 2}
+      # MySQL cannot read a view that was made while this was on.
+      sql_buffer_result: {choices: off, flips: on, mechanisms: [session, global], weight: 2}
       internal_tmp_mem_storage_engine: {choices: [TempTable, MEMORY], flips: MEMORY}
       optimizer_search_depth: {choices: [0, 2, 62, 62], flips: 1, weight: 10}
       optimizer_prune_level: {choices: [0, 1, 1, 2]}
