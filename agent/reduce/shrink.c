@@ -5,10 +5,10 @@ enum { FINAL_RUNS = 3, MOST_SETBACKS = 8 };
 /* The statement at fault goes early: its drafts need no new data, and a smaller one names fewer tables. What takes a
  * boot for each draft goes late, when there is little left to play. */
 static void (*const passes[])(struct search *search) = {
-    shrink_bystanders, shrink_nodes,      shrink_whole_roll, shrink_server_toggles,   guess_one_connection, shrink_steps,
-    shrink_workers,    shrink_sides, shrink_session_toggles,      shrink_fault_tree,   shrink_bystanders,
-    shrink_actions,    shrink_transactions, shrink_statements, shrink_objects,       shrink_other_trees,
-    shrink_configuration, shrink_mechanisms,
+    shrink_bystanders,  shrink_nodes,         shrink_whole_roll,   shrink_server_toggles,  guess_one_connection,
+    shrink_steps,       shrink_workers,       shrink_sides,        shrink_session_toggles, shrink_fault_tree,
+    shrink_bystanders,  shrink_actions,       shrink_transactions, shrink_statements,      shrink_objects,
+    shrink_other_trees, shrink_configuration, shrink_mechanisms,
 };
 
 struct progress {

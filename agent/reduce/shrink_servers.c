@@ -146,7 +146,8 @@ static const Case *build_for_session(const Case *base, size_t index, struct aren
     Case *draft = draft_keep(base, keep, arena);
     if (draft->n_operations == 0)
         return NULL;
-    draft_prepend_toggles(draft, MECHANISM__SESSION, (struct settings){&base->operations[index]->toggle->setting, 1}, arena);
+    draft_prepend_toggles(draft, MECHANISM__SESSION, (struct settings){&base->operations[index]->toggle->setting, 1},
+                          arena);
     return draft;
 }
 

@@ -63,7 +63,8 @@ void bundles_publish(struct triage *triage, uint64_t changed)
                     "WITH choice AS MATERIALIZED (SELECT id, bundle,"
                     "   (SELECT finding FROM bundles b JOIN findings f ON f.id = finding"
                     "    WHERE b.failure = failures.id AND arrived"
-                    "    ORDER BY statements IS NULL, own != f.failure, state, reduction IS NOT NULL, statements, finding LIMIT 1) AS best,"
+                    "    ORDER BY statements IS NULL, own != f.failure, state, reduction IS NOT NULL, statements, "
+                    "finding LIMIT 1) AS best,"
                     "   (SELECT failure = failures.id FROM bundles WHERE finding = bundle) AS belongs FROM failures)"
                     " SELECT id, bundle, best, belongs FROM choice WHERE bundle IS NOT best OR best = ?",
                     SQL_INT(changed));
