@@ -33,7 +33,8 @@ struct command {
 };
 
 #define TEXT_OPTION(name, text, help, word) ((GOptionEntry){name, 0, 0, G_OPTION_ARG_FILENAME, text, help, word})
-#define LIST_OPTION(name, letter, list, help, word) ((GOptionEntry){name, letter, 0, G_OPTION_ARG_FILENAME_ARRAY, list, help, word})
+#define LIST_OPTION(name, letter, list, help, word)                                                                    \
+    ((GOptionEntry){name, letter, 0, G_OPTION_ARG_FILENAME_ARRAY, list, help, word})
 
 /* Parses the command line with `entries` (or NULL), and wants from `min` to `max` arguments. Prints --help and exits.
  * Give text options the type G_OPTION_ARG_FILENAME or _FILENAME_ARRAY, which takes any bytes in any locale.

@@ -12,9 +12,9 @@ struct remote_options {
 };
 
 /* Entries for a command's own table. */
-#define REMOTE_ENTRIES(options) \
-    TEXT_OPTION("connect", &(options)->url, "The coordinator", "tcp://HOST:PORT"), \
-    TEXT_OPTION("key", &(options)->key_file, "A key file from `squall grant`", "FILE")
+#define REMOTE_ENTRIES(options)                                                                                        \
+    TEXT_OPTION("connect", &(options)->url, "The coordinator", "tcp://HOST:PORT"),                                     \
+        TEXT_OPTION("key", &(options)->key_file, "A key file from `squall grant`", "FILE")
 
 struct key;
 typedef struct remote Remote;

@@ -81,7 +81,7 @@ def test_a_signalled_agent_hands_its_trial_back_or_finishes_it(squall, fleet, po
     log = fleet.folder / "trials" / "1" / "events.log"
     attempt = "RUN" if finisher == "a" else "LEASE"
     wait_for("the gate", lambda: log.exists() and "wait_log" in log.read_text().partition(attempt)[2])
-    agents[finisher].node().sql("DO $$ BEGIN RAISE LOG 'the gate is open'; END $$")
+    agents[finisher].node().script("DO $$ BEGIN RAISE LOG 'the gate is open'; END $$")  # the trial may end before it answers
     waiting.wait(expect=0)
     agents["a"].wait(expect=0)
     assert [trial["agent"] for trial in fleet.report()["trials"]] == [finisher]
