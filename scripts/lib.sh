@@ -12,10 +12,11 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
     )
     # MariaDB's programs come without its service, which is in mariadb-server.
     SERVER_PACKAGES=(postgresql-15 mariadb-server-core mariadb-client)
+    # The tests need that package too, for its encryption plugin.
     TEST_PACKAGES=(
-        "${SERVER_PACKAGES[@]}" postgresql-server-dev-15 libcmocka-dev python3-pytest python3-pytest-xdist
-        python3-psutil python3-yaml python3-selenium chromium chromium-driver python3-zmq python3-protobuf
-        protobuf-compiler zstd procps iproute2 nftables libfaketime
+        "${SERVER_PACKAGES[@]}" mariadb-server postgresql-server-dev-15 libcmocka-dev python3-pytest
+        python3-pytest-xdist python3-psutil python3-yaml python3-selenium chromium chromium-driver python3-zmq
+        python3-protobuf protobuf-compiler zstd procps iproute2 nftables libfaketime
     )
     PYTHON=/usr/bin/python3 # the one that sees Debian's modules
 }
@@ -28,8 +29,8 @@ heading() {
     printf '\n== %s\n' "$*" >&2
 }
 
-# Installs those of the Debian packages that are missing. No package is removed, no service is restarted, and
-# PostgreSQL comes without the cluster that it would create and start.
+# Installs those of the Debian packages that are missing. No package is removed, no service is restarted,
+# PostgreSQL comes without the cluster that it would create and start, and MariaDB's service comes disabled.
 install_packages() (
     missing=()
     for package in "$@"; do
@@ -40,8 +41,10 @@ install_packages() (
 
     heading "Installing ${missing[*]}"
     no_cluster=/etc/postgresql-common/createcluster.d/squall.conf
-    trap 'as_root rm -f "$no_cluster"' EXIT
-    as_root mkdir -p "${no_cluster%/*}"
+    no_service=/etc/systemd/system-preset/00-squall.preset
+    trap 'as_root rm -f "$no_cluster" "$no_service"' EXIT
+    as_root mkdir -p "${no_cluster%/*}" "${no_service%/*}"
+    echo 'disable mariadb.service' | as_root tee "$no_service" >/dev/null
     echo 'create_main_cluster = false' | as_root tee "$no_cluster" >/dev/null
     apt=(env DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1
         apt-get -qq -o Acquire::Retries=3 -o DPkg::Lock::Timeout=300)

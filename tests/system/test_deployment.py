@@ -124,7 +124,7 @@ def test_a_farm_is_deployed_upgraded_and_removed(squall, hosts, package):
     wait_for("the sweep", lambda: len(farm.trials()) == 12, timeout=600)
     assert_each_seed_has_a_verdict(farm.trials(), range(1, 13))
     events = hosts[0].sh("cat /var/lib/squall-coordinator/trials/*/events.log")
-    assert "attempt=1" in events and "attempt=2" not in events
+    assert "OUTCOME" in events and "attempt=2" not in events
 
     farm.play("teardown.yml")
     assert hosts[0].succeeds("test -d /var/lib/squall-coordinator/trials")
