@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/embedded.h"
@@ -81,10 +82,27 @@ static char *file_uri(const char *dir, const char *path, enum store_mode mode)
     return g_strconcat("file:", escaped, at_rest ? "?immutable=1" : "", NULL);
 }
 
+/* Squall writes over these and deletes inside them. The store is made before any of them, and is looked for after
+ * them, so a run that starts at the same moment is not taken for a stranger. */
+static bool check_takeover(const char *dir, const char *store_path, struct error *err)
+{
+    static const char *const entries[] = {"agent",  "bundles",   "failures",    "transfers",
+                                          "trials", "junit.xml", "report.html", "report.json"};
+    for (size_t i = 0; i < G_N_ELEMENTS(entries); i++) {
+        g_autofree char *path = g_build_filename(dir, entries[i], NULL);
+        struct stat status;
+        if (lstat(path, &status) == 0 && access(store_path, F_OK) != 0)
+            return error_set(
+                err, "%s is no output folder of Squall's, and its \"%s\" would be written over; name another folder",
+                dir, entries[i]);
+    }
+    return true;
+}
+
 struct store *store_open(const char *dir, enum store_mode mode, struct error *err)
 {
     g_autofree char *path = g_build_filename(dir ? dir : "", "squall.db", NULL);
-    if (dir && mode == STORE_CREATE && !folder_make(dir, 0777, err))
+    if (dir && mode == STORE_CREATE && !(folder_make(dir, 0777, err) && check_takeover(dir, path, err)))
         return NULL;
     if (mode != STORE_CREATE && access(path, R_OK) != 0) {
         error_errno(err, "%s is no output folder of Squall's: squall.db", dir);

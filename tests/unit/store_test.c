@@ -52,9 +52,30 @@ static void one_error_undoes_the_whole_transaction(G_GNUC_UNUSED void **state)
     assert_int_equal(STORE_RUN(store, "SELECT count(*) + 1 FROM drained"), 1);
 }
 
+static void a_folder_with_a_strangers_report_is_not_taken_over(void **state)
+{
+    struct error err;
+    g_autofree char *dir = g_dir_make_tmp(NULL, NULL);
+    const char *report = arena_printf(*state, "%s/report.json", dir);
+    assert_true(file_write(arena_printf(*state, "%s/notes.txt", dir), "mine", -1, 0644, &err));
+    assert_true(file_write(report, "mine", -1, 0644, &err));
+    assert_null(store_open(dir, STORE_CREATE, &err));
+    assert_non_null(strstr(err.message, "\"report.json\""));
+    assert_null(store_open(dir, STORE_CREATE, &err));
+
+    assert_true(tree_remove(report, &err));
+    for (int run = 0; run < 2; run++) {
+        g_autoptr(Store) store = store_open(dir, STORE_CREATE, &err);
+        assert_non_null(store);
+        assert_true(file_write(report, "Squall's", -1, 0644, &err));
+    }
+    assert_true(tree_remove(dir, &err));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        ARENA_TEST(a_folder_with_a_strangers_report_is_not_taken_over),
         ARENA_TEST(a_newer_format_is_refused),
         cmocka_unit_test(a_folder_has_one_coordinator_and_any_readers),
         cmocka_unit_test(one_error_undoes_the_whole_transaction),
