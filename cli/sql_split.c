@@ -14,6 +14,8 @@ struct splitter {
     bool creates, routine; /* the statement makes something whose body may hold semicolons */
     int depth;             /* open brackets and blocks */
     const char *opened;    /* the outermost of them */
+    bool after_hash;       /* this line has a # that starts a comment in MySQL, and is an operator in PostgreSQL */
+    const char *doubt;     /* the first such # that is not the JSON operator #> */
     struct error *err;
 };
 
@@ -57,7 +59,7 @@ static void take(struct splitter *splitter, const char *end)
 static void skip(struct splitter *splitter, const char *end)
 {
     GString *statement = splitter->statement;
-    if (statement->len > 0 && statement->str[statement->len - 1] != ' ')
+    if (statement->len > 0 && !g_ascii_isspace(statement->str[statement->len - 1]))
         g_string_append_c(statement, ' ');
     splitter->at = end;
 }
@@ -165,8 +167,41 @@ static bool is_line_comment(const struct splitter *splitter)
     const char *at = splitter->at;
     if (splitter->flavor == FLAVOR__MYSQL)
         return *at == '#' || (starts(at, "--") && (!at[2] || g_ascii_isspace(at[2])));
-    return starts(at, "--") || (*at == '#' && splitter->flavor == FLAVOR__ANY_FLAVOR && starts_line(splitter) &&
-                                (at[1] == ' ' || splitter->statement->len == 0));
+    return starts(at, "--") || (*at == '#' && splitter->flavor == FLAVOR__ANY_FLAVOR &&
+                                (splitter->statement->len == 0 || (starts_line(splitter) && at[1] == ' ')));
+}
+
+/* The line's end stays, so that each server reads the # in its own way. */
+static void pass_space(struct splitter *splitter)
+{
+    bool ends_line = *splitter->at == '\n';
+    if (ends_line && splitter->after_hash && splitter->statement->len > 0)
+        take(splitter, splitter->at + 1);
+    else
+        skip(splitter, splitter->at + 1);
+    if (ends_line) {
+        splitter->after_hash = false;
+        splitter->doubt = NULL;
+    }
+}
+
+static void take_symbol(struct splitter *splitter)
+{
+    const char *at = splitter->at;
+    if (*at == '#' && splitter->flavor == FLAVOR__ANY_FLAVOR) {
+        splitter->after_hash = true;
+        if (!splitter->doubt && at[1] != '>')
+            splitter->doubt = at;
+    }
+    nest(splitter, (*at == '(') - (*at == ')'));
+    take(splitter, at + 1);
+}
+
+static bool refuse_hash(const struct splitter *splitter)
+{
+    return refuse(splitter, splitter->doubt,
+                  "# starts a comment in MySQL but not in PostgreSQL, and they would split this differently; "
+                  "use -- for a comment, or give the statement its own item or a flavor");
 }
 
 static bool pass_token(struct splitter *splitter)
@@ -185,12 +220,11 @@ static bool pass_token(struct splitter *splitter)
     if (is_line_comment(splitter)) {
         skip(splitter, at + strcspn(at, "\r\n"));
     } else if (g_ascii_isspace(*at)) {
-        skip(splitter, at + 1);
+        pass_space(splitter);
     } else if (is_word_char(*at)) {
         take_word(splitter);
     } else {
-        nest(splitter, (*at == '(') - (*at == ')'));
-        take(splitter, at + 1);
+        take_symbol(splitter);
     }
     return true;
 }
@@ -211,11 +245,16 @@ bool sql_split(const char *text, Flavor flavor, struct sql_statements *statement
     struct splitter splitter = {
         .text = text, .at = text, .flavor = flavor, .delimiter = ";", .statement = statement, .err = err};
     while (*splitter.at) {
+        const char *from = splitter.at;
         if (starts(splitter.at, splitter.delimiter) && (splitter.depth == 0 || *splitter.delimiter != ';')) {
             splitter.at += strlen(splitter.delimiter);
+            if (splitter.doubt && splitter.at[strspn(splitter.at, " \t\r\n")])
+                return refuse_hash(&splitter);
             end_statement(&splitter, statements, arena);
         } else if (!pass_token(&splitter)) {
-            return false;
+            return splitter.doubt && refuse_hash(&splitter);
+        } else if (splitter.doubt && memchr(from, '\n', (size_t)(splitter.at - from))) {
+            return refuse_hash(&splitter);
         }
     }
     if (splitter.depth > 0)

@@ -10,8 +10,9 @@ struct sql_statements {
     size_t n_items;
 };
 
-/* Appends each statement of `text`, without comments or its final semicolon, and on one line but for quoted text.
- * It knows dollar quotes, routine bodies and the mysql client's DELIMITER. An error starts with the line's number. */
+/* Appends each statement of `text`, without comments or its final semicolon, and on one line but for quoted text
+ * and, with no flavor, the end of a line that has a #. It knows dollar quotes, routine bodies and the mysql client's
+ * DELIMITER. An error starts with the line's number. */
 bool sql_split(const char *text, Flavor flavor, struct sql_statements *statements, struct arena *arena,
                struct error *err);
 /* The same for a file in UTF-8, or UTF-16 with a byte order mark. An error starts with its name. */

@@ -124,6 +124,14 @@ static void print_header(struct script *script, const Finding *finding)
     g_string_append_c(script->text, '\n');
 }
 
+/* Any other line with a semicolon, such as a SET and its PREPARE, holds two statements on purpose. */
+static bool may_be_compound(const char *sql)
+{
+    static const char *const openers[] = {"CREATE", "ALTER", "BEGIN",  "IF",  "CASE",
+                                          "LOOP",   "WHILE", "REPEAT", "FOR", NULL};
+    return sql_begins_with(sql, openers);
+}
+
 /* The mysql client would split a compound statement at its semicolons. */
 static void print_sql(struct script *script, const char *sql, const char *remark)
 {
@@ -131,9 +139,11 @@ static void print_sql(struct script *script, const char *sql, const char *remark
     size_t length = strlen(line);
     while (length > 0 && line[length - 1] == ';')
         line[--length] = '\0';
-    bool compound = script->flavor == FLAVOR__MYSQL && strchr(line, ';') && g_str_has_prefix(line, "CREATE ");
+    bool mysql = script->flavor == FLAVOR__MYSQL;
+    bool compound = mysql && strchr(line, ';') && may_be_compound(line);
     const char *last_line = strrchr(line, '\n');
-    bool ends_in_comment = last_line && strstr(last_line, "--");
+    bool ends_in_comment =
+        (last_line && strstr(last_line, "--")) || (mysql && strchr(last_line ? last_line : line, '#'));
     g_string_append_printf(script->text, "%s%s%s%s", compound ? "DELIMITER $$\n" : "", line,
                            ends_in_comment ? "\n" : "", compound ? "$$" : ";");
     g_autofree char *flat = g_strdelimit(g_strdup(remark), "\r\n", ' ');

@@ -347,6 +347,19 @@ static void a_mysql_script_gives_its_tables_the_trials_collation(void **state)
     assert_non_null(strstr(repro_describe(recorded, *state)->repro, "\nALTER DATABASE COLLATE utf8mb4_0900_bin;\n"));
 }
 
+static void the_mysql_client_splits_a_script_where_its_statements_end(void **state)
+{
+    Case *recorded = head_of(*state);
+    recorded->server->flavor = FLAVOR__MYSQL;
+    recorded->finding = error_of("errors", "planted", 0, *state);
+    char *setup[] = {"create procedure p() begin do 1; end", "SET @p = 1; PREPARE s FROM 'DO ?'", "DO 1 # one"};
+    recorded->spec->scenario->setup = setup;
+    recorded->spec->scenario->n_setup = G_N_ELEMENTS(setup);
+    assert_non_null(strstr(repro_describe(recorded, *state)->repro,
+                           "DELIMITER $$\ncreate procedure p() begin do 1; end$$\nDELIMITER ;\n"
+                           "SET @p = 1; PREPARE s FROM 'DO ?';\nDO 1 # one\n;\n"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -360,6 +373,7 @@ int main(void)
         ARENA_TEST(a_crash_in_recovery_is_not_put_down_to_what_the_kill_cut_off),
         ARENA_TEST(a_failure_that_never_shows_is_given_up),
         ARENA_TEST(a_wrong_result_must_come_from_the_same_operation),
+        ARENA_TEST(the_mysql_client_splits_a_script_where_its_statements_end),
         ARENA_TEST(a_servers_words_stay_comments),
         ARENA_TEST(a_mysql_script_gives_its_tables_the_trials_collation),
     };

@@ -43,10 +43,29 @@ static void what_cannot_be_split_is_refused(void **state)
     assert_split(*state, FLAVOR__POSTGRES, "/* x", "1: a comment is never closed");
 }
 
+static void with_no_flavor_a_hash_keeps_both_meanings_or_is_refused(void **state)
+{
+    static const char *const kept[] = {"DELETE FROM t # old\nWHERE id < 5", "SELECT 1 # 2", "SELECT 1\n#old\n+ 2"};
+    static const char *const split[] = {"DELETE FROM t # old\nWHERE id < 5", "SELECT 1 # 2", "SELECT 1 #old\n+ 2"};
+    for (size_t i = 0; i < G_N_ELEMENTS(kept); i++)
+        assert_split(*state, FLAVOR__ANY_FLAVOR, kept[i], split[i]);
+    assert_split(*state, FLAVOR__ANY_FLAVOR, "DO 1; # it's; one\nDO 2 # 3;\n", "DO 1|DO 2 # 3");
+    assert_split(*state, FLAVOR__ANY_FLAVOR, "SELECT j #>> '{a}';\nSELECT\n2", "SELECT j #>> '{a}'|SELECT 2");
+
+    static const char *const refused[] = {"DELETE FROM t # old;\nWHERE id < 5", "DO 1 # it's\n+ 2",
+                                          "DO 1 # it's\n+ 2 # it's", "DO 1 # /*\n+ 2 # */"};
+    for (size_t i = 0; i < G_N_ELEMENTS(refused); i++) {
+        struct error err;
+        assert_false(sql_split(refused[i], FLAVOR__ANY_FLAVOR, &(struct sql_statements){0}, *state, &err));
+        assert_true(g_str_has_prefix(err.message, "1: # starts a comment in MySQL"));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         ARENA_TEST(semicolons_in_quotes_and_comments_end_nothing),
+        ARENA_TEST(with_no_flavor_a_hash_keeps_both_meanings_or_is_refused),
         ARENA_TEST(routine_bodies_stay_whole),
         ARENA_TEST(what_cannot_be_split_is_refused),
     };
