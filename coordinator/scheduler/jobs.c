@@ -201,6 +201,7 @@ static void conclude_trial(struct scheduler *scheduler, const struct lease *leas
     }
     if (job->sweep->closed && !result->outcome && !error) {
         outcome = cut_off_outcome();
+        outcome.wall_s = lease_age_s(scheduler, lease);
     } else if (!job->sweep->closed && outcome.verdict == VERDICT__ERROR &&
                deserves_retry(scheduler, lease, job, result)) {
         retry(scheduler, job);

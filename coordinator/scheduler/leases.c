@@ -56,6 +56,12 @@ uint64_t lease_budget_ms(const struct scheduler *scheduler, const struct sweep *
     return MIN(sweep->request->reduce_ms, left / rounds / (*sweep->request->baseline ? 3 : 1));
 }
 
+/* Its id is the time of its grant, in microseconds. */
+double lease_age_s(const struct scheduler *scheduler, const struct lease *lease)
+{
+    return MAX((double)scheduler->now_ms / 1e3 - (double)lease->id / 1e6, 0);
+}
+
 void lease_grant(struct scheduler *scheduler, struct member *agent, struct job *job, const char *install)
 {
     TrialPlace *place = job_place(scheduler, job);

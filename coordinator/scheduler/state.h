@@ -151,6 +151,7 @@ TrialPlace *job_place(struct scheduler *scheduler, const struct job *job);
 uint64_t stats_statements(const Stats *stats);
 
 /* leases.c */
+double lease_age_s(const struct scheduler *scheduler, const struct lease *lease);
 void lease_grant(struct scheduler *scheduler, struct member *agent, struct job *job, const char *install);
 /* The lease in the store with this id, or NULL. With an `agent`, only a lost one of that agent's. */
 struct lease *lease_load(struct scheduler *scheduler, uint64_t id, struct job *job, const struct member *agent);

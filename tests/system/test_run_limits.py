@@ -20,6 +20,7 @@ def test_a_deadline_cuts_a_trial_off_without_an_error(squall, postgres):
     run = squall.run(squall.write(SLOW), "-i", postgres, "--seeds", "1..5", "--deadline", "5s", expect=3)
     assert "no trial gave a verdict" in run.stderr
     assert verdicts(run) == ["inconclusive"]
+    assert run.report()["trials"][0]["wall_s"] > 0
     assert run.report()["sweep"]["state"] == "done"
     ElementTree.parse(run.out / "junit.xml")
 
