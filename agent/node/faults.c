@@ -34,21 +34,36 @@ bool control_stop(struct node *node, StopStep__Mode mode)
     return true;
 }
 
-/* 0 if it has no process of that kind now. */
-static pid_t pick_process(struct node *node, const char *kind)
+bool flavor_knows_process(const struct flavor *flavor, const char *kind)
+{
+    for (const char *const *known = flavor->process_kinds; known && *known; known++)
+        if (words_equal(kind, *known))
+            return true;
+    return words_equal(kind, "any");
+}
+
+struct process {
+    pid_t pid;
+    bool vital; /* the server cannot go on without it, however politely it is ended */
+};
+
+/* Its pid is 0 if the node has no process of that kind now. */
+static struct process pick_process(struct node *node, const char *kind)
 {
     uint64_t draw = rng_next(&node->cluster->rng);
     const struct db_result *processes = node_sql(node, "%s", node->flavor->processes_query);
     g_autoptr(GArray) family = subprocess_family(node->life->pid);
-    g_autoptr(GArray) matching = g_array_new(false, false, sizeof(pid_t));
+    g_autoptr(GArray) matching = g_array_new(false, false, sizeof(struct process));
     for (size_t i = 0; processes && i < processes->n_rows; i++) {
         const char *const *cells = processes->rows[i].cells;
-        pid_t pid = (pid_t)strtol(cells[0], NULL, 10);
+        struct process process = {(pid_t)strtol(cells[0], NULL, 10),
+                                  g_strcmp0(cells[1], node->flavor->vital_process) == 0};
         for (guint j = 0; j < family->len; j++)
-            if (g_array_index(family, pid_t, j) == pid && (words_equal(kind, "any") || words_equal(kind, cells[1])))
-                g_array_append_val(matching, pid);
+            if (g_array_index(family, pid_t, j) == process.pid &&
+                (words_equal(kind, "any") || words_equal(kind, cells[1])))
+                g_array_append_val(matching, process);
     }
-    return matching->len ? g_array_index(matching, pid_t, draw % matching->len) : 0;
+    return matching->len ? g_array_index(matching, struct process, draw % matching->len) : (struct process){0};
 }
 
 static bool is_polite(int signal)
@@ -86,11 +101,17 @@ static bool kill_process(struct node *node, int signal, const char *kind)
 {
     if (!is_polite(signal) && !cluster_settle(node->cluster, node))
         return false;
-    pid_t pid = pick_process(node, kind);
+    struct process process = pick_process(node, kind);
+    pid_t pid = process.pid;
+    if (!pid && !node->cluster->replayed && !flavor_knows_process(node->flavor, kind))
+        recorder_inconclusive(node->cluster->recorder, "kill: %s has no process \"%s\"", node_name(node), kind);
+    bool ends_server = signal == SIGTERM && process.vital, polite = is_polite(signal) && !ends_server;
+    if (ends_server && !cluster_settle(node->cluster, node))
+        return false;
     /* One that is ending by itself would cause no restart to wait for. */
-    if (!pid || (!is_polite(signal) && !node_freeze_process(node, pid)))
+    if (!pid || (!polite && !node_freeze_process(node, pid)))
         return !recorder_halted(node->cluster->recorder) && cluster_settle(node->cluster, NULL);
-    if (is_polite(signal)) {
+    if (polite) {
         node->disturbances++;
         kill(pid, signal);
         return true;

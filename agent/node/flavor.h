@@ -85,6 +85,8 @@ struct flavor {
     const char *capabilities_query;         /* a name in each row */
     const char *configured_query;           /* the same, for those that come with a configuration; may be NULL */
     const char *processes_query;            /* the pid and the kind of each process; NULL where there is only one */
+    const char *const *process_kinds;       /* those of a server with no extensions; ends with NULL */
+    const char *vital_process;              /* the kind whose end, even by SIGTERM, ends the server */
     const char *const *torn_write_settings; /* when one is off, a kill may leave data that cannot recover */
     const struct log_rule *log_rules;
     unsigned recovery_ms; /* how long after LOG_RECOVERING a short recovery is still under way */
@@ -121,6 +123,8 @@ extern const struct replication postgres_replication, mysql_replication;
 extern const struct backups postgres_backups, mysql_backups;
 
 const struct flavor *flavor_of(const ServerInfo *server);
+/* Whether `kind` is "any" or one of its `process_kinds`. */
+bool flavor_knows_process(const struct flavor *flavor, const char *kind);
 
 /* What one flavor's files share. */
 struct settings postgres_role_settings(const struct node *node, struct arena *arena);

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "agent/node/internal.h"
@@ -146,6 +147,15 @@ static bool read_output(struct node *node)
     return length != 0;
 }
 
+/* With the lock held. A server that loses a process to a step may give up, but does so in good order. */
+static bool is_own_exit(const struct life *life)
+{
+    int status = life->death.status;
+    if (life->ending)
+        return life->victim > 0 || status == 0;
+    return life->victim > 0 && WIFEXITED(status) && WEXITSTATUS(status) <= 1;
+}
+
 static void note_exit(struct node *node)
 {
     struct life *life = node->life;
@@ -157,8 +167,7 @@ static void note_exit(struct node *node)
     pthread_mutex_lock(&node->lock);
     life->death.status = subprocess_finish(&life->child);
     life->death.exited = true;
-    bool expected = life->victim > 0 || (life->ending && life->death.status == 0);
-    if (!expected && node->state != NODE_CRASHED)
+    if (!is_own_exit(life) && node->state != NODE_CRASHED)
         note_crash(node);
     pthread_mutex_unlock(&node->lock);
 }

@@ -7,6 +7,7 @@
 #include "agent/executor/executor.h"
 #include "agent/node/control.h"
 #include "agent/node/demands.h"
+#include "agent/trial/trial.h"
 #include "common/message.h"
 
 enum { SQL_LIMIT_S = 600, WAIT_LOG_LIMIT_S = 30, SHOWN_ROWS = 100 };
@@ -234,14 +235,25 @@ static void act_on_node(struct stage *stage, struct node *node, const Step *step
 static void announce(struct stage *stage, const Step *step, const struct node *node)
 {
     const char *verb = step_verb(step, 0);
+    stage->stepped = true;
     recorder_event(stage->recorder, "STEP", "name", verb ? verb : "none", "node", node ? node_name(node) : NULL, NULL);
     /* `wait_log` sees what the step before it caused. */
     for (size_t i = 0; i < cluster_size(stage->cluster) && !step->wait_log && !step->sleep_ms; i++)
         control_forget_log(cluster_node_at(stage->cluster, i));
 }
 
+/* The steps of a bundle or a lease have not been through `trial_validate`. */
+static bool accept_backup_name(struct stage *stage, const Step *step)
+{
+    struct error err;
+    const char *name = step->backup ? step->backup->name : step->restore ? step->restore->backup : "";
+    return !*name || trial_validate_name("backup", name, &err) || recorder_error(stage->recorder, "%s", err.message);
+}
+
 void step_act(struct stage *stage, const Step *step)
 {
+    if (!accept_backup_name(stage, step))
+        return;
     const char *name = step_node(step);
     struct node *node = name ? cluster_node(stage->cluster, name) : NULL;
     if (recorder_halted(stage->recorder) || (name && !node))

@@ -13,6 +13,7 @@ struct stage {
     struct rng rng;
     bool replaying;
     bool under_load;
+    bool stepped; /* some step has begun */
 };
 
 /* Until they end, or the trial halts. */

@@ -93,7 +93,8 @@ static void boot(struct trial *trial, const Case *replayed)
     struct stage *stage = &trial->stage;
     struct error err;
     stage->replaying = replayed != NULL;
-    stage->cluster = cluster_new(trial->spec, replayed, trial->host, stage->recorder, &err);
+    if (trial_validate_paths(trial->spec->scenario, &err))
+        stage->cluster = cluster_new(trial->spec, replayed, trial->host, stage->recorder, &err);
     if (!stage->cluster) {
         recorder_error(stage->recorder, "%s", err.message);
         return;
@@ -165,6 +166,12 @@ static Verdict conclude(struct trial *trial, double wall_s)
     return outcome.verdict;
 }
 
+/* Why a trial that found nothing is still no pass, or NULL. */
+static const char *shortfall_of(struct stage *stage)
+{
+    return stage->stepped ? executor_shortfall(stage->executor, stage->arena) : "no step applies to this server";
+}
+
 Verdict trial_run(const TrialSpec *spec, const struct trial_host *host)
 {
     g_autoptr(GTimer) wall = g_timer_new();
@@ -178,8 +185,7 @@ Verdict trial_run(const TrialSpec *spec, const struct trial_host *host)
         recorder_error(stage->recorder, "%s", err.message);
     if (stage->executor) {
         steps_run(stage, spec->scenario->steps, spec->scenario->n_steps);
-        const char *shortfall =
-            recorder_halted(stage->recorder) ? NULL : executor_shortfall(stage->executor, trial->arena);
+        const char *shortfall = recorder_halted(stage->recorder) ? NULL : shortfall_of(stage);
         if (shortfall)
             recorder_inconclusive(stage->recorder, "%s", shortfall);
     }

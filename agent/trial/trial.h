@@ -24,6 +24,10 @@ void trial_close(struct trial *trial);
 
 /* Refuses nodes and steps that no install could run: an unknown node, a loop of replicas, a step with two verbs. */
 bool trial_validate(const Scenario *scenario, struct error *err);
+/* The part of that which a case from a bundle or a lease must pass too: no node or file lies outside its folder. */
+bool trial_validate_paths(const Scenario *scenario, struct error *err);
+/* Refuses a name that cannot be a folder's. `what` is "node" or "backup". */
+bool trial_validate_name(const char *what, const char *name, struct error *err);
 /* Whether the nodes that name no install of their own can be of this build, and why not. */
 bool trial_supported(const Scenario *scenario, const ServerInfo *server, struct error *err);
 /* Whether the host has the installs, tools and programs that the scenario needs; includes `trial_supported`. */

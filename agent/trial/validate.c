@@ -30,7 +30,7 @@ static bool known_node(const Scenario *scenario, const char *name, struct error 
     return find_node(scenario, name) || suggest_refuse(err, "node", name, names, scenario->n_nodes);
 }
 
-static bool valid_name(const char *what, const char *name, struct error *err)
+bool trial_validate_name(const char *what, const char *name, struct error *err)
 {
     return g_regex_match_simple(name_pattern, name, G_REGEX_RAW, 0) ||
            error_about(err, name, "the name of a %s has up to 24 letters, digits, - and _; \"%s\" will not do", what,
@@ -47,6 +47,14 @@ static bool validate_files(const NodeSpec *node, struct error *err)
         if (!*node->environment[i]->name || strchr(node->environment[i]->name, '='))
             return error_about(err, node->environment[i], "\"%s\" is no name for an environment variable",
                                node->environment[i]->name);
+    return true;
+}
+
+bool trial_validate_paths(const Scenario *scenario, struct error *err)
+{
+    for (size_t i = 0; i < scenario->n_nodes; i++)
+        if (!trial_validate_name("node", scenario->nodes[i]->name, err) || !validate_files(scenario->nodes[i], err))
+            return false;
     return true;
 }
 
@@ -74,8 +82,6 @@ static bool validate_replica(const Scenario *scenario, const NodeSpec *node, str
 static bool validate_node(const Scenario *scenario, size_t index, struct error *err)
 {
     const NodeSpec *node = scenario->nodes[index];
-    if (!valid_name("node", node->name, err) || !validate_files(node, err))
-        return false;
     if (strcmp(node->name, "all") == 0 || strcmp(node->name, RESTORED_NODE) == 0)
         return error_about(err, node, "a node cannot be named %s", node->name);
     for (size_t i = 0; i < index; i++)
@@ -165,7 +171,16 @@ static bool validate_saving(const struct validation *validation, const Step *ste
         return known_point(validation->marks, "mark", step->restore->to, err) &&
                ((strcmp(step->restore->backup, "all") == 0 && !*step->restore->to) ||
                 known_point(validation->backups, "backup", step->restore->backup, err));
-    return !step->backup || !*step->backup->name || valid_name("backup", step->backup->name, err);
+    return !step->backup || !*step->backup->name || trial_validate_name("backup", step->backup->name, err);
+}
+
+/* An extension names its own processes, so only a near miss is refused. */
+static bool validate_process(const char *kind, struct error *err)
+{
+    const char *const *known = postgres_flavor.process_kinds;
+    size_t count = g_strv_length((char **)known);
+    return !*kind || flavor_knows_process(&postgres_flavor, kind) || !suggest_nearest(kind, known, count) ||
+           suggest_refuse(err, "process", kind, known, count);
 }
 
 static bool validate_arguments(const struct validation *validation, const Step *step)
@@ -184,6 +199,8 @@ static bool validate_arguments(const struct validation *validation, const Step *
     if (step->kill && !step_signal(step->kill->signal))
         return error_about(err, step, "`kill` sends KILL, TERM, INT, QUIT, HUP, USR1, SEGV, ABRT or BUS, not \"%s\"",
                            step->kill->signal);
+    if (step->kill)
+        return validate_process(step->kill->process, err);
     if (step->set && !step->set->n_config)
         return error_about(err, step, "`set` needs `config`");
     if (step->exec && (!*step->exec->program || strchr(step->exec->program, '/')))
@@ -235,6 +252,8 @@ bool trial_validate(const Scenario *scenario, struct error *err)
         return error_about(err, scenario->nodes[NODE_LIMIT], "a scenario has at most %d nodes", NODE_LIMIT);
     if (!find_node(scenario, ""))
         return error_about(err, scenario, "a scenario needs a primary: a node with no `replicates`");
+    if (!trial_validate_paths(scenario, err))
+        return false;
     for (size_t i = 0; i < scenario->n_nodes; i++)
         if (!validate_node(scenario, i, err))
             return false;

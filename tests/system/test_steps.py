@@ -3,7 +3,7 @@
 import subprocess
 
 from harness import REPOSITORY
-from trials import assert_ran_cleanly, plainly
+from trials import assert_ran_cleanly, plainly, write_script
 
 
 def results(run):
@@ -161,3 +161,33 @@ def test_no_signal_or_stop_of_a_step_is_a_finding(squall, postgres, mariadb):
         """
     for install in postgres, mariadb:
         assert results(squall.run(squall.write(scenario), "-i", install, "--seed", 1, expect=0)) == ["pass"] * 4
+
+
+def test_sigterm_to_the_startup_process_is_no_crash(squall, postgres):
+    scenario = """
+        nodes: {primary: {}, replica: {replicates: primary}}
+        steps:
+          - kill: {node: replica, process: startup, signal: TERM}
+          - catch_up: replica
+          - sql: {node: replica, query: SELECT 1, expect: 1}
+        """
+    run = squall.run(squall.write(scenario), "-i", postgres, "--seed", 1, expect=0)
+    assert [event["state"] for event in run.events("NODE") if event["name"] == "replica"].count("running") == 2
+
+
+def test_a_server_that_dies_after_losing_a_process_has_crashed(squall, postgres, public_dir):
+    # Without its startup process a standby exits with status 1, which the wrapper turns into a signal.
+    wrapper = write_script(public_dir / "wrapper", '"$@" || { ulimit -c 0; kill -SEGV $$; }')
+    scenario = "nodes: {primary: {}, replica: {replicates: primary}}\nsteps: [kill: {node: replica, process: startup}]"
+    run = squall.run(squall.write(scenario), "-i", postgres, "--seed", 1, "--wrapper-cmd", wrapper, expect=1)
+    (crash,) = run.failures()
+    assert crash["kind"] == "crash" and "SIGSEGV" in crash["title"]
+
+
+def test_steps_that_did_nothing_are_no_pass(squall, postgres):
+    for step, reason in (
+        ("{steps: [{flavor: mysql, sql: DO 1}]}", "no step applies to this server"),
+        ("kill: {process: my_ext scheduler}", "primary has no process"),
+    ):
+        (outcome,) = squall.run(squall.write(f"steps: [{step}]"), "-i", postgres, "--seed", 1, expect=3).events("OUTCOME")
+        assert outcome["verdict"] == "inconclusive" and reason in outcome["reason"]

@@ -65,6 +65,8 @@ static void mistakes_in_nodes_and_steps_name_their_line(void **state)
         {PAIR "steps:\n- workload:\n    duration: 1\n    during: [check: all]", ":7: `check` cannot run during"},
         {PAIR "steps:\n- exec: /bin/sh", ":5: `exec` takes the name of a program"},
         {PAIR "steps:\n- kill: {signal: STOP}", ":5: `kill` sends KILL"},
+        {PAIR "steps:\n- kill: {process: checkpointr}",
+         ":5: unknown process \"checkpointr\"; did you mean \"checkpointer\"?"},
         {PAIR "steps:\n- wait_log: '('", ":5: "},
         {PAIR "steps:\n- {repeat: 4000000000, steps: [reroll: primary]}", "at most 1000000 re-rolls"},
         {PAIR "  other:\nsteps: [restart]", ":4: primary and other are both primaries"},
