@@ -1,8 +1,8 @@
 # shellcheck shell=bash
-# Completion for squall. Commands, options, their values and scenarios all come from the program itself.
+# Completion for squall. Commands, options, their values, features and scenarios come from the program itself.
 
-_squall_scenarios() {
-    "$1" scenarios 2>/dev/null | awk '/^[a-z]/ { print $1 }'
+_squall_names() {
+    "$1" "$2" 2>/dev/null | awk '/^[a-z]/ { print $1 }'
 }
 
 _squall() {
@@ -16,17 +16,26 @@ _squall() {
         words="help $("$program" --help 2>/dev/null | awk '/^  [a-z]/ { print $1 }')"
     else
         help=$("$program" "$command" --help 2>/dev/null)
-        # The placeholder of the option before the cursor, from a line such as "  -i, --install=DIR  ..."
+        # The placeholder of the option before the cursor, from a line such as "  -i, --install=DIR  ...".
+        # A line that ends in "a, b or c" gives "a|b|c" instead.
         value=$(awk -v option="$before" '/^  -/ {
             split($1 ~ /,$/ ? $2 : $1, long, "=")
-            if ($1 == option "," || long[1] == option) print long[2]
+            if ($1 != option "," && long[1] != option) next
+            if (long[2] != "" && match($0, /([a-z]+, )*[a-z]+ or [a-z]+$/)) {
+                long[2] = substr($0, RSTART)
+                gsub(/, | or /, "|", long[2])
+            }
+            print long[2]
         }' <<<"$help")
         if [[ $value == *'|'* ]]; then
             words=${value//|/ }
+        elif [[ $value == FEATURE ]]; then
+            words=$(_squall_names "$program" features)
         elif [[ -z $value && $word == -* ]]; then
             words=$(grep -oE '^  (-., )?--[a-z-]+' <<<"$help" | grep -oE -- '--[a-z-]+')
         elif [[ -z $value && $command =~ ^(run|submit|vars|scenarios)$ ]]; then
-            words=$(_squall_scenarios "$program")
+            words=$(_squall_names "$program" scenarios)
+            [[ $command =~ ^(run|submit)$ ]] && words+=" all"
         fi
     fi
     mapfile -t COMPREPLY < <(compgen -W "$words" -- "$word")
