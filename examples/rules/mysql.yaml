@@ -1,4 +1,4 @@
-# Bugs in recent releases of MySQL and MariaDB. docs/found-mysql.md has a script for each.
+# Bugs in recent releases of MySQL and MariaDB. docs/found-mysql.md describes them.
 format: 1
 rules:
   - title: Crash in the join order search
