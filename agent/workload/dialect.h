@@ -110,7 +110,8 @@ struct dialect {
     bool refuses_loose_grouping;    /* a column that is neither grouped nor aggregated is an error */
     bool correlates_derived_tables; /* a subquery in FROM may refer to an outer query */
     bool sorts_rollups;
-    bool limits_in_subqueries; /* IN (SELECT ... LIMIT) */
+    bool limits_in_subqueries;    /* IN (SELECT ... LIMIT) */
+    bool garbles_view_subqueries; /* it may store IN or EXISTS in a view in a form that it cannot parse again */
     bool hints_indexes;
     bool frames_any_window; /* ranking functions take a frame, no order, and a subquery for a count */
     bool booleans_are_integers;

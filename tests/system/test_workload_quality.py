@@ -81,7 +81,7 @@ def assert_valid(run, install):
         rows = [row for row in touching if row["action"] == name]
         assert 2 * sum(row["with_rows"] for row in rows) > sum(row["ok"] for row in rows), name
 
-    # A server's own bugs give such errors now and then, but outside views no syntax error.
+    # A server's own bugs give such errors now and then, but no syntax error.
     errors = sum((Counter(row["errors"]) for row in run.report()["stats"]), Counter())
     assert not {code: errors[code] for code in SYNTAX_ERRORS if errors[code]}
     malformed = {code: errors[code] for code in MALFORMED[install.flavor] if errors[code]}
@@ -89,8 +89,7 @@ def assert_valid(run, install):
 
 
 def test_the_servers_accept_the_workload(squall, every_install):
-    """MySQL stores some views in a form that it cannot parse again."""
-    file = scenario(squall, "shape: {epoch_actions: 100, without: [big_tables, views]}", "[workload: 1s]")
+    file = scenario(squall, "shape: {epoch_actions: 100, without: big_tables, focus: views}", "[workload: 1s]")
     sweep = ("--seeds", "1..3", "--actions", 200, "--var-fuzz", "safe")
     assert_valid(squall.run(file, "-i", every_install, *sweep, timeout=600), every_install)
 
@@ -98,7 +97,7 @@ def test_the_servers_accept_the_workload(squall, every_install):
 @pytest.mark.soak
 @pytest.mark.parametrize("name", "postgres-12 postgres-14 postgres-16 postgres-18 mysql-8.0 mysql-9 mariadb".split())
 def test_every_release_accepts_the_workload(squall, release, name):
-    sweep = ("--seeds", "1..5", "--duration", "5s", "--repeat", 1, "--without", "views")
+    sweep = ("--seeds", "1..5", "--duration", "5s", "--repeat", 1)
     assert_valid(squall.run("basic", "-i", release(name), *sweep, timeout=600), release(name))
 
 

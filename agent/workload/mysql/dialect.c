@@ -155,6 +155,7 @@ static void speak_mysql(struct dialect *dialect, uint32_t version)
     dialect->refuses_loose_grouping = true;
     dialect->correlates_derived_tables = true;
     dialect->sorts_rollups = true;
+    dialect->garbles_view_subqueries = true;
     dialect->keys_generated_columns = true;
     dialect->generates_from_foreign_keys = true;
 }

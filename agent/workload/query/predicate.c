@@ -147,7 +147,7 @@ struct sql *predicate_draw(struct query *query, const struct scope *scope, unsig
     struct sql *node = NULL;
     if (depth > 0 && chance(query, 75))
         node = PRODUCTION_DRAW(query, compounds, scope, TYPE_BOOL, depth);
-    if (!node && tends(query, KNOB_SUBQUERY))
+    if (!node && !query->without_subquery_conditions && tends(query, KNOB_SUBQUERY))
         node = PRODUCTION_DRAW(query, subqueries, scope, TYPE_BOOL, depth);
     if (!node && tends(query, KNOB_RESTRICTION))
         node = PRODUCTION_DRAW(query, restrictions, scope, TYPE_BOOL, depth);

@@ -52,6 +52,7 @@ struct query {
     uint64_t taste;   /* tilts the weights of the grammar's rules, for this statement */
     unsigned outputs; /* how many were named */
     bool windowless;
+    bool without_subquery_conditions;
     bool rolls_up; /* the SELECT that is being drawn has ROLLUP */
     bool hinted;   /* REWRITE_HINTS changes it */
 };

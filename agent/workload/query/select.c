@@ -165,6 +165,7 @@ struct table *view_draw(struct plan *plan, const char *name)
     struct query query = {plan, EFFORT_CHECK, .budget = 60, .tables_left = 3,
                           .filter = {.shared = true, .logged = true}};
     query.taste = rng_next(plan->rng);
+    query.without_subquery_conditions = plan->dialect->garbles_view_subqueries;
     struct select select = select_draw(&query, NULL, (struct select_request){0});
     struct table *view = ARENA_NEW(plan->arena, struct table);
     *view = (struct table){arena_strdup(plan->arena, name), (uint32_t)select.rows + 1, .view = select.sql};
