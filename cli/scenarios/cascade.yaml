@@ -10,7 +10,7 @@ nodes:
 workers:
   - {count: 4, node: primary}
   - {count: 1, node: leaf, actions: reads}
-  - {count: 1, node: primary, actions: toggles, rate: 70}
+  - {count: 1, node: primary, actions: toggles, rate: 110}
   - {count: 1, node: replica, actions: toggles, rate: 40}
   - {count: 1, node: leaf, actions: toggles, rate: 40}
 steps:

@@ -9,8 +9,8 @@ nodes:
 workers:
   - {count: 4, node: primary}
   - {count: 1, node: subscriber, actions: reads}
-  - {count: 1, node: primary, actions: toggles, rate: 80}
-  - {count: 1, node: subscriber, actions: toggles, rate: 80}
+  - {count: 1, node: primary, actions: toggles, rate: 110}
+  - {count: 1, node: subscriber, actions: toggles, rate: 110}
 steps:
   - repeat: 2
     steps:

@@ -7,7 +7,7 @@ variables:
   weights: {session: 150}
 workers:
   - {count: 4, node: primary, actions: queries}
-  - {count: 1, node: primary, actions: toggles, rate: 110}
+  - {count: 1, node: primary, actions: toggles, rate: 150}
 steps:
   - repeat: 1
     steps:
