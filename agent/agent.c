@@ -57,6 +57,19 @@ static void G_GNUC_PRINTF(2, 3) say(const struct agent *agent, const char *forma
     va_end(args);
 }
 
+/* An agent deletes inside these. It writes its instance before anything else. */
+static bool check_takeover(const char *dir, struct arena *arena, struct error *err)
+{
+    static const char *const entries[] = {"agent", "trials"};
+    for (size_t i = 0; i < G_N_ELEMENTS(entries); i++) {
+        g_autoptr(GDir) folder = g_dir_open(arena_printf(arena, "%s/%s", dir, entries[i]), 0, NULL);
+        if (folder && g_dir_read_name(folder) && access(arena_printf(arena, "%s/agent/instance", dir), F_OK) != 0)
+            return error_set(err, "%s is no agent's folder, and its \"%s\" would be written over; name another folder",
+                             dir, entries[i]);
+    }
+    return true;
+}
+
 /* The instance names this folder's leases, so a restarted agent can still send their findings. */
 static bool claim_folder(struct agent *agent, const char *folder, struct error *err)
 {
@@ -85,7 +98,8 @@ struct agent *agent_open(const struct agent_options *options, struct error *err)
                             .news = NEWS__INIT,
                             .pulse_ms = FIRST_PULSE_MS};
     agent->started_us = agent->answered_us = g_get_monotonic_time();
-    if (!claim_folder(agent, arena_printf(agent->arena, "%s/agent", options->dir), err) ||
+    if (!(options->local || check_takeover(options->dir, agent->arena, err)) ||
+        !claim_folder(agent, arena_printf(agent->arena, "%s/agent", options->dir), err) ||
         !(agent->link = link_connect(options->url, options->key, err)))
         return NULL;
     g_autofree char *dir = realpath(options->dir, NULL);

@@ -98,12 +98,38 @@ static void shelve(struct leases *leases, const struct holding *holding)
     shelf_put(leases->shelf, folder, holding->uploaded);
 }
 
+static uint64_t longest_wait_ms(Step *const *steps, size_t n_steps)
+{
+    uint64_t longest = 0;
+    for (size_t i = 0; i < n_steps; i++) {
+        const Step *step = steps[i];
+        const uint64_t waits[] = {
+            step->sleep_ms,
+            step->pause ? step->pause->duration_ms : 0,
+            step->wait_log ? step->wait_log->timeout_ms : 0,
+            step->exec ? step->exec->timeout_ms : 0,
+            step->workload ? longest_wait_ms(step->workload->during, step->workload->n_during) : 0,
+            longest_wait_ms(step->steps, step->n_steps),
+            longest_wait_ms(step->one_of, step->n_one_of),
+        };
+        for (size_t w = 0; w < G_N_ELEMENTS(waits); w++)
+            longest = MAX(longest, waits[w]);
+    }
+    return longest;
+}
+
+double leases_silence_limit_s(const Assignment *assignment)
+{
+    const Lease *lease = assignment->lease;
+    const Scenario *scenario = lease->spec ? lease->spec->scenario : NULL;
+    uint64_t planned_ms = scenario ? longest_wait_ms(scenario->steps, scenario->n_steps) : lease->budget_ms;
+    return (SILENCE_LIMIT_S + (double)planned_ms / 1000) * MAX(assignment->time_scale, 1);
+}
+
 static bool is_hung(const struct holding *holding)
 {
-    const Assignment *assignment = holding->assignment;
-    double limit_s = SILENCE_LIMIT_S * MAX(assignment->time_scale, 1) + (double)assignment->lease->budget_ms / 1000;
-    return holding->phase == HOLDING_RUNNING &&
-           (double)(g_get_monotonic_time() - holding->active_us) > limit_s * G_USEC_PER_SEC;
+    return holding->phase == HOLDING_RUNNING && (double)(g_get_monotonic_time() - holding->active_us) >
+                                                    leases_silence_limit_s(holding->assignment) * G_USEC_PER_SEC;
 }
 
 void leases_tidy(struct leases *leases)

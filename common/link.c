@@ -1,8 +1,10 @@
 #include "common/link.h"
 
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/random.h>
-#include <zmq.h>
+
+#include "common/link_guard.h"
 
 #define ZAP_ENDPOINT "inproc://zeromq.zap.01"
 #define MONITOR_ENDPOINT "inproc://monitor"
@@ -12,6 +14,8 @@ enum {
     COORDINATOR_INBOX = 8,
     COORDINATOR_OUTBOX = 512,
     PEER_QUEUE = 64,
+    /* In bytes, for all the peers that share a key. */
+    UNSENT_LIMIT = 256 << 20,
 
     BACKLOG = 4096,
     LINGER_MS = 300,
@@ -25,12 +29,18 @@ enum {
 /* The frames of a ZAP request, by RFC 27. */
 enum { ZAP_REQUEST_ID = 1, ZAP_PUBLIC_KEY = 6, CURVE_KEY_BYTES = 32 };
 
+/* ZMQ_ZERO_COPY_RECV: every libzmq has it, and declares it only in draft builds. With it on, each small frame can keep
+ * a whole receive buffer alive. */
+enum { ZERO_COPY_OPTION = 10 };
+
 struct link {
     void *context;
     void *socket;
     void *side; /* a coordinator's ZAP handler, or a peer's monitor */
     bool (*admit)(const char *public_key, void *data);
     void *admit_data;
+    struct link_guard *guard;
+    GHashTable *unsent; /* an atomic_size_t of bytes, by public key */
     enum link_state state;
     zmq_msg_t received;
 };
@@ -64,6 +74,8 @@ static struct link *link_new(void)
 {
     struct link *link = g_new0(struct link, 1);
     link->context = zmq_ctx_new();
+    zmq_ctx_set(link->context, ZERO_COPY_OPTION, 0);
+    link->unsent = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     zmq_msg_init(&link->received);
     return link;
 }
@@ -75,10 +87,12 @@ void link_close(struct link *link)
     zmq_msg_close(&link->received);
     /* With nobody to read them, the monitor's last events would block the socket's end. */
     zmq_socket_monitor(link->socket, NULL, 0);
+    g_clear_pointer(&link->guard, link_guard_stop);
     zmq_close(link->socket);
     set_int(link->side, ZMQ_LINGER, 0);
     zmq_close(link->side);
     zmq_ctx_term(link->context);
+    g_hash_table_destroy(link->unsent);
     g_free(link);
 }
 
@@ -95,6 +109,7 @@ struct link *link_listen(const char *url, const struct key *key, bool (*admit)(c
     set_int(link->socket, ZMQ_RCVHWM, COORDINATOR_INBOX);
     set_int(link->socket, ZMQ_SNDHWM, COORDINATOR_OUTBOX);
     set_int(link->socket, ZMQ_BACKLOG, BACKLOG);
+    link->guard = link_guard_start(link->context, link->socket);
     g_autoptr(GString) address = g_string_new(url);
     g_string_replace(address, "//localhost:", "//127.0.0.1:", 1);
     if (zmq_bind(link->side, ZAP_ENDPOINT) != 0 || zmq_bind(link->socket, address->str) != 0) {
@@ -243,6 +258,7 @@ bool link_receive_letter(struct link *link, struct letter *letter)
             memcpy(route->id, zmq_msg_data(&link->received), sizeof route->id);
         if (!receive_frame(link, link->socket) || skip_more_frames(link, link->socket) || !valid)
             continue;
+        link_guard_note(link->guard, &link->received);
         const char *user = zmq_msg_gets(&link->received, "User-Id");
         g_strlcpy(route->public_key, user ? user : "", sizeof route->public_key);
         letter->bytes = zmq_msg_data(&link->received);
@@ -252,21 +268,40 @@ bool link_receive_letter(struct link *link, struct letter *letter)
     return false;
 }
 
-static bool send_bytes(struct link *link, GBytes *bytes)
+struct outgoing {
+    GBytes *bytes;
+    atomic_size_t *unsent;
+};
+
+/* ZeroMQ calls it from any thread, once the message has left or is dropped. */
+static void release(G_GNUC_UNUSED void *data, void *hint)
 {
-    return zmq_send(link->socket, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), ZMQ_DONTWAIT) >= 0;
+    g_autofree struct outgoing *outgoing = hint;
+    *outgoing->unsent -= g_bytes_get_size(outgoing->bytes);
+    g_bytes_unref(outgoing->bytes);
 }
 
 void link_send_to(struct link *link, const struct route *route, GBytes *envelope)
 {
-    if (zmq_send(link->socket, route->id, sizeof route->id, ZMQ_SNDMORE | ZMQ_DONTWAIT) >= 0)
-        send_bytes(link, envelope);
+    atomic_size_t *unsent = g_hash_table_lookup(link->unsent, route->public_key);
+    if (!unsent)
+        g_hash_table_insert(link->unsent, g_strdup(route->public_key), (void *)(unsent = g_new0(atomic_size_t, 1)));
+    if (*unsent > UNSENT_LIMIT || zmq_send(link->socket, route->id, sizeof route->id, ZMQ_SNDMORE | ZMQ_DONTWAIT) < 0)
+        return;
+    struct outgoing *outgoing = g_new(struct outgoing, 1);
+    *outgoing = (struct outgoing){g_bytes_ref(envelope), unsent};
+    *unsent += g_bytes_get_size(envelope);
+    zmq_msg_t message;
+    zmq_msg_init_data(&message, (void *)g_bytes_get_data(envelope, NULL), g_bytes_get_size(envelope), release,
+                      outgoing);
+    zmq_msg_send(&message, link->socket, ZMQ_DONTWAIT);
+    zmq_msg_close(&message);
 }
 
 bool link_send(struct link *link, Envelope *envelope)
 {
     g_autoptr(GBytes) bytes = envelope_pack(envelope);
-    return send_bytes(link, bytes);
+    return zmq_send(link->socket, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), ZMQ_DONTWAIT) >= 0;
 }
 
 Envelope *link_receive(struct link *link, struct arena *arena)

@@ -256,7 +256,7 @@ static void take_transfers(struct scheduler *scheduler, struct member *agent, co
             bundle_receive(scheduler, lease, news->upload);
         acknowledge(scheduler, orders, news->upload->lease, lease);
     }
-    const struct lease *task = news->download ? claim(scheduler, agent, news->download->lease) : NULL;
+    struct lease *task = news->download ? claim(scheduler, agent, news->download->lease) : NULL;
     if (task && task->job && task->kind != LEASE_KIND__TRIAL)
         orders->download = bundle_send(scheduler, task, news->download->offset);
 }

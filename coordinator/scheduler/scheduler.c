@@ -41,6 +41,7 @@ struct scheduler *scheduler_open(const struct scheduler_options *options, uint64
         .hungry = g_ptr_array_new(),
         .totals = STATUS__INIT,
     };
+    bundles_open(scheduler);
     sweeps_load(scheduler);
     jobs_load(scheduler);
     return scheduler;
@@ -50,6 +51,7 @@ void scheduler_close(struct scheduler *scheduler)
 {
     if (!scheduler)
         return;
+    bundles_close(scheduler);
     g_ptr_array_unref(scheduler->hungry);
     g_hash_table_destroy(scheduler->leases);
     g_hash_table_destroy(scheduler->agents);
@@ -75,6 +77,7 @@ void scheduler_advance(struct scheduler *scheduler, uint64_t now_ms)
         scheduler->checked_ms = now_ms;
         agents_expire(scheduler);
     }
+    bundles_advance(scheduler);
     sweeps_enforce(scheduler);
     dispatch_leases(scheduler);
     sweeps_finish(scheduler);

@@ -24,6 +24,7 @@ struct scheduler_options {
     void (*send)(const struct route *route, Orders *orders, void *data);
     bool (*log)(const struct trial_lines *lines, void *data, struct error *err);
     void *data;
+    bool one_thread; /* bundles are packed and unpacked at once, so that a simulation repeats */
 };
 
 typedef struct scheduler Scheduler;

@@ -37,6 +37,9 @@ struct lease {
     uint64_t statements;
     uint32_t findings;
     uint32_t uploads;
+    struct chore *chore; /* its bundle is being packed or unpacked */
+    bool packed;         /* the bundle of its task is ready to go */
+    uint64_t download_offset;
     bool complete;
     bool confirmed; /* the agent is known to have had it */
     bool listed;    /* in the pulse that is being read */
@@ -110,6 +113,8 @@ struct scheduler {
     uint64_t slots;
     uint64_t running_tasks;
     Status totals;
+    GThreadPool *chores;
+    GAsyncQueue *finished_chores;
 };
 
 /* A copy on the heap, for `message_drop`: an arena for each agent or lease would be mostly empty. */
@@ -173,11 +178,16 @@ void leases_lose(struct scheduler *scheduler, const struct sweep *sweep);
 void intake_batch(struct scheduler *scheduler, struct lease *lease, const Batch *batch);
 
 /* bundles.c */
+void bundles_open(struct scheduler *scheduler);
+/* Goes on with the leases whose bundles have been packed or unpacked. */
+void bundles_advance(struct scheduler *scheduler);
+void bundles_close(struct scheduler *scheduler);
 void bundle_want(struct scheduler *scheduler, struct lease *lease, const char *name, uint64_t finding, bool is_new);
 /* The next chunk that is wanted of the lease. */
 Chunk *bundle_wanted(struct scheduler *scheduler, const struct lease *lease);
 void bundle_receive(struct scheduler *scheduler, struct lease *lease, const Chunk *chunk);
-Chunk *bundle_send(struct scheduler *scheduler, const struct lease *lease, uint64_t offset);
+/* NULL until the bundle is packed; the chunk is then sent by itself. */
+Chunk *bundle_send(struct scheduler *scheduler, struct lease *lease, uint64_t offset);
 /* Removes the files of its transfers. */
 void bundle_tidy(struct scheduler *scheduler, const struct lease *lease);
 

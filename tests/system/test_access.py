@@ -3,9 +3,11 @@
 import configparser
 import importlib
 import io
+import re
 import subprocess
 import sys
 import tarfile
+from pathlib import Path
 
 import pytest
 import zmq
@@ -88,7 +90,8 @@ def connect(wire, fleet):
 
     yield connect
     for peer in peers:
-        peer.socket.disable_monitor()
+        if not peer.socket.closed:
+            peer.socket.disable_monitor()
     context.destroy(linger=0)
 
 
@@ -182,7 +185,8 @@ def test_no_name_from_an_agent_becomes_a_path(fleet, agent, tmp_path):
         for member in (name, str(tmp_path / "escaped")):
             tar.addfile(tarfile.TarInfo(member))
     packed = subprocess.check_output(["zstd"], input=archive.getvalue())
-    assert peer.tell(upload={"lease": lease, "name": ack.wanted.name, "data": packed, "last": True}).forget
+    peer.send(news={"instance": "one", "upload": {"lease": lease, "name": ack.wanted.name, "data": packed, "last": True}})
+    peer.receive(lambda envelope: any(ack.forget for ack in envelope.orders.acks))
     assert len(fleet.report()["failures"]) == 1
     assert list(tmp_path.parent.rglob("escaped")) == []
 
@@ -195,6 +199,24 @@ def test_junk_and_oversized_messages_leave_it_serving(fleet, agent):
     peer.socket.send(bytes(17 << 20))
     peer.wait_for_event(zmq.EVENT_DISCONNECTED)
     fleet("status")
+
+
+def peak_megabytes(process):
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.popen.pid}/status").read_text())[1]) >> 10
+
+
+def test_a_message_of_too_many_frames_closes_its_link_and_no_other(fleet, agent):
+    bystander, peer = agent("west"), agent("east")
+    peer.socket.send_multipart([zmq.Frame(bytes(1 << 20))] * 4000, copy=False)
+    peer.wait_for_event(zmq.EVENT_DISCONNECTED)
+    peer.socket.disable_monitor()
+    peer.socket.close(linger=0)
+    wait_for("the reason", lambda: "closed a link from 127.0.0.1" in fleet.coordinator.stderr)
+
+    for _ in range(10):  # more than a link may have unread, but read as it comes
+        assert bystander.ask(request={"reason": "x" * (8 << 20)}).refusal
+    assert peak_megabytes(fleet.coordinator) < 2000
+    assert fleet.coordinator.stderr.count("closed a link") == 1
 
 
 def test_secrets_stay_in_files_that_only_their_owner_reads(squall, fleet, postgres):

@@ -6,6 +6,7 @@ import shutil
 import signal
 import time
 
+import psutil
 import pytest
 
 from harness import Fleet, parse_events, wait_for
@@ -173,6 +174,27 @@ def test_an_agent_takes_a_slot_for_each_core_that_it_may_use(squall, fleet, post
     squall.start("agent", *link, "--dir", "a", "-i", postgres, prefix=("taskset", "-c", min(os.sched_getaffinity(0))))
     wait_for_state(fleet, "a", "idle")
     assert agent_status(fleet, "a")["slots"] == 1
+
+
+@pytest.mark.parametrize("memory, slots", [(3 << 30, 1), (5 << 30, 2)])
+def test_an_agent_takes_no_more_slots_than_its_memory_holds(squall, sandbox, fleet, postgres, memory, slots):
+    if not sandbox.private or len(os.sched_getaffinity(0)) < 2 or psutil.virtual_memory().total < memory:
+        pytest.skip("needs two cores, 5 GB and the privilege to mount")
+    limited = f'mount -t tmpfs limits /sys/fs/cgroup && echo {memory} > /sys/fs/cgroup/memory.max && exec "$@"'
+    link = ("--connect", fleet.url, "--key", fleet.grant("agent", "a"))
+    squall.start("agent", *link, "--dir", "a", "-i", postgres, prefix=("unshare", "--mount", "sh", "-c", limited, "sh"))
+    wait_for_state(fleet, "a", "idle")
+    assert agent_status(fleet, "a")["slots"] == slots
+
+
+@pytest.mark.parametrize("name", ["trials/1/logs/mine.log", "agent/leases/mine"])
+def test_an_agent_refuses_a_folder_that_is_not_its_own(fleet, postgres, name):
+    mine = fleet.agent_folder("a") / name
+    mine.parent.mkdir(parents=True)
+    mine.write_text("precious")
+    agent = fleet.agent("a", "-i", postgres, "--quota", "0.001K")
+    agent.wait(expect=2)
+    assert "is no agent's folder" in agent.stderr and mine.read_text() == "precious"
 
 
 def test_a_watcher_that_stops_reading_holds_nobody_up_and_catches_up(squall, fleet, postgres):

@@ -74,7 +74,7 @@ static void start_coordinator(struct simulation *sim)
 {
     scheduler_close(sim->scheduler);
     g_ptr_array_set_size(sim->outbox, 0);
-    struct scheduler_options options = {sim->store, sim->dir, SIM_LEASE_TIMEOUT_MS, post, write_log, sim};
+    struct scheduler_options options = {sim->store, sim->dir, SIM_LEASE_TIMEOUT_MS, post, write_log, sim, true};
     sim->scheduler = scheduler_open(&options, sim->now_ms);
 }
 

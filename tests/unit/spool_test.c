@@ -4,12 +4,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "agent/holding.h"
-#include "agent/shelf.h"
+#include "agent/leases.h"
 #include "common/event.h"
 #include "common/files.h"
 #include "common/message.h"
 #include "common/random.h"
+#include "common/yaml_message.h"
 
 enum { EVENTS = 5000 };
 
@@ -127,12 +127,30 @@ static void the_quota_spares_what_reports_point_to(void **state)
     assert_true(tree_remove(root, &err));
 }
 
+static void a_trial_may_be_silent_for_as_long_as_its_steps_wait(void **state)
+{
+    static const char *const waits[] = {
+        "{sleep: 9h}",
+        "{repeat: 2, steps: [{one_of: [{wait_log: {pattern: x, timeout: 9h}}]}]}",
+        "{workload: {during: [{pause: {duration: 9h}}]}}",
+        "{exec: {program: x, timeout: 9h}}",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(waits); i++) {
+        struct error err;
+        const char *text = arena_printf(*state, "lease: {spec: {scenario: {steps: [{sleep: 1s}, %s]}}}", waits[i]);
+        const Assignment *assignment = yaml_message_parse(*state, &assignment__descriptor, "lease", text, NULL, &err);
+        assert_non_null(assignment);
+        assert_int_equal(leases_silence_limit_s(assignment), (9 + 2) * 3600);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         ARENA_TEST(a_restarted_agent_sends_all_that_is_missing),
         ARENA_TEST(an_upload_cannot_leave_the_trials_folder),
         ARENA_TEST(the_quota_spares_what_reports_point_to),
+        ARENA_TEST(a_trial_may_be_silent_for_as_long_as_its_steps_wait),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
