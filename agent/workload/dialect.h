@@ -40,7 +40,7 @@ struct type_syntax {
 
 enum { MOST_ARGUMENTS = 3 };
 
-/* Operators and functions are immutable, and defined for all their arguments. */
+/* Operators and functions are deterministic, and defined for all their arguments. */
 struct function {
     enum type result; /* TYPE_NONE: that of the argument, which may have any type */
     const char *format;
@@ -53,9 +53,12 @@ struct function {
         TIES_MATTER = 16,    /* a window function whose answer depends on the order of equal rows */
         FRAMED = 32,         /* a window function that takes a frame */
         NO_ARGUMENT = 64,
-        COUNT_ARGUMENT = 128, /* a positive number, the same in every row */
+        COUNT_ARGUMENT = 128,     /* a positive number, the same in every row */
+        QUERIES_ONLY = 256,       /* no table's definition may hold it */
+        TELLS_EQUALS_APART = 512, /* so it takes only a stored value, never one that stands for a group */
     } flags;
     struct gate gate;
+    enum feature feature;
 };
 
 struct functions {
@@ -85,6 +88,7 @@ struct dialect {
     struct functions select_set_functions;
     struct functions index_conditions; /* on a column, in the forms that special indexes serve */
 
+    const char *late_value;    /* the same value, which the planner may only estimate */
     const char *small_integer; /* makes any integer small */
     const char *same;          /* equality that takes NULL for a value */
     const char *fence;         /* around a SELECT */
@@ -99,6 +103,7 @@ struct dialect {
     const char *const *row_locks;
     const char *const *explains;        /* before a query */
     const char *const *whole_row_tests; /* conditions on a subquery's alias */
+    const char *const *whole_samples;   /* after a table's alias: they take every row */
     const char *const *join_words;      /* for an inner join */
     const char *ordered_join;           /* one that reads its left side first */
     const char *values_list;            /* rows, alias; its columns are n and m */
@@ -110,6 +115,9 @@ struct dialect {
     bool refuses_loose_grouping;    /* a column that is neither grouped nor aggregated is an error */
     bool correlates_derived_tables; /* a subquery in FROM may refer to an outer query */
     bool sorts_rollups;
+    bool names_joined_columns; /* USING (...) AS */
+    bool limits_with_ties;
+    bool keeps_first_rows;        /* DISTINCT ON */
     bool limits_in_subqueries;    /* IN (SELECT ... LIMIT) */
     bool garbles_view_subqueries; /* it may store IN or EXISTS in a view in a form that it cannot parse again */
     bool hints_indexes;
@@ -125,6 +133,7 @@ struct dialect {
     const char *delete_join;     /* table, from, condition */
     bool reads_target;           /* a write's subqueries may read the table that it writes */
     bool writes_from_snapshot;   /* in a repeatable-read transaction, a write sees what a read sees */
+    bool assigns_rows;           /* SET (a, b) = (SELECT ...) */
     bool returns_from_update;
     bool returns_old_and_new;
     bool writable_ctes;

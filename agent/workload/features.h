@@ -50,17 +50,20 @@
     X(TRUNCATE, "truncate", 60, "TRUNCATE")                                                                            \
     X(JOINS, "joins", 97, "joins")                                                                                     \
     X(JOIN_ORDER, "join_order", 40, "joins in a forced order")                                                         \
+    X(USING, "using", 50, "joins with USING")                                                                          \
     X(OUTER_JOINS, "outer_joins", 85, "LEFT and RIGHT joins")                                                          \
     X(FULL_JOINS, "full_joins", 65, "FULL joins")                                                                      \
     X(DERIVED_TABLES, "derived_tables", 85, "subqueries in FROM")                                                      \
     X(LATERAL, "lateral", 75, "LATERAL")                                                                               \
+    X(SAMPLES, "samples", 20, "TABLESAMPLE")                                                                           \
     X(VALUES_LISTS, "values_lists", 50, "lists of constant rows in FROM")                                              \
     X(SET_FUNCTIONS, "set_functions", 60, "functions that return rows")                                                \
     X(IN_SUBQUERIES, "in_subqueries", 80, "IN, NOT IN, ANY and ALL with a subquery")                                   \
     X(EXISTS, "exists", 80, "EXISTS and NOT EXISTS")                                                                   \
     X(SCALAR_SUBQUERIES, "scalar_subqueries", 80, "subqueries as values")                                              \
     X(CONDITIONALS, "conditionals", 88, "CASE, COALESCE, NULLIF, GREATEST and LEAST")                                  \
-    X(ROW_COMPARISONS, "row_comparisons", 40, "comparisons of several values at once")                                 \
+    X(OWN_FUNCTIONS, "own_functions", 35, "functions written in SQL and PL/pgSQL")                                     \
+    X(ROW_COMPARISONS, "row_comparisons", 40, "comparisons and assignments of several values at once")                 \
     X(AGGREGATES, "aggregates", 88, "aggregates, GROUP BY and HAVING")                                                 \
     X(ROLLUP, "rollup", 65, "ROLLUP, CUBE and grouping sets")                                                          \
     X(DISTINCT, "distinct", 80, "DISTINCT")                                                                            \

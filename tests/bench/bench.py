@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import re
 import statistics
 import tempfile
 import time
@@ -136,6 +137,23 @@ def queries(bench: Bench) -> Iterator[Figure]:
     yield Figure("queries: cross-checked", f"{rate:,.0f}/s", ">= 1,000/s")
 
 
+def plan_shapes(log: str) -> set[tuple[str, ...]]:
+    """Each logged plan's nodes at their depths, without what they scan."""
+    plans = log.split("Query Text: ")[1:]
+    return {tuple(re.findall(r"^(\t[ >-]*[A-Z][A-Za-z ]+?)(?: using .*| on .*)?  \(cost=", plan, re.MULTILINE)) for plan in plans}
+
+
+def plans(bench: Bench) -> Iterator[Figure]:
+    if bench.install.flavor != "postgres":
+        return
+    logging = bench.squall.write("config: {session_preload_libraries: auto_explain, auto_explain.log_min_duration: 0}")
+    trials = bench.timed_trials("queries", "--with", logging, "--keep", "all")
+    logs = bench.squall.folder.glob("**/trials/*/logs/primary.log*")
+    shapes = set().union(*(plan_shapes(log.read_text(errors="replace")) for log in logs))
+    seconds = sum(trial["workload_s"] for trial in trials)
+    yield Figure(f"queries: distinct plan shapes in {seconds:.0f} s", f"{len(shapes):,}")
+
+
 def memory(bench: Bench) -> Iterator[Figure]:
     sweep: list[Argument] = ["--seed", bench.seeds[0], "--duration", bench.memory_seconds, "--repeat", 1]
     run = bench.squall.start_run("stress", "-i", bench.install, *sweep)
@@ -151,7 +169,7 @@ def memory(bench: Bench) -> Iterator[Figure]:
     yield Figure(f"stress: peak resident size in each quarter of {len(sizes) // 2} s", value, "<= 32 MB, flat")
 
 
-MEASURES = {measure.__name__: measure for measure in (overhead, mix, stress, wide, queries, memory)}
+MEASURES = {measure.__name__: measure for measure in (overhead, mix, stress, wide, queries, plans, memory)}
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -81,8 +81,10 @@ static void count_text(const Statement *statement, void *context)
 static void a_feature_shows_under_focus_and_never_without(void **state)
 {
     static const char *const marks[][2] = {
-        {"windows", " OVER ("}, {"lateral", "LATERAL "},   {"rollup", "ROLLUP"},          {"outer_joins", "LEFT JOIN"},
-        {"exists", "EXISTS ("}, {"cte", "WITH RECURSIVE"}, {"set_operations", "EXCEPT "}, {"full_joins", "FULL JOIN"},
+        {"windows", " OVER ("},        {"lateral", "LATERAL "},     {"rollup", "ROLLUP"},
+        {"outer_joins", "LEFT JOIN"},  {"exists", "EXISTS ("},      {"cte", "WITH RECURSIVE"},
+        {"set_operations", "EXCEPT "}, {"full_joins", "FULL JOIN"}, {"using", "USING (id)"},
+        {"samples", "TABLESAMPLE"},    {"own_functions", "late("},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(marks); i++) {
         char *names[] = {(char *)marks[i][0]};

@@ -89,7 +89,7 @@ static bool compare_plans(struct query *query, Comparison *comparison, struct sq
 {
     struct plan *plan = query->plan;
     bool hints = query->hinted && rng_percent(plan->rng, 8);
-    bool flips = plan->workload->workers[plan->worker].pool && rng_percent(plan->rng, 12);
+    bool flips = query->by_keys || (plan->workload->workers[plan->worker].pool && rng_percent(plan->rng, 12));
     if (!query->parameters && !hints && !flips)
         return false;
     add_tree(plan, comparison, "", tree, REWRITE_NONE);
@@ -97,8 +97,10 @@ static bool compare_plans(struct query *query, Comparison *comparison, struct sq
         add_prepared(plan, comparison, tree);
     else if (hints)
         add_tree(plan, comparison, "hints", tree, REWRITE_HINTS);
-    else if (!comparison_add_flipped(plan, comparison))
+    else if (!comparison_add_flipped(plan, comparison) && !query->by_keys)
         add_tree(plan, comparison, "fence", tree, REWRITE_FENCE);
+    if (query->by_keys)
+        comparison_add_flipped(plan, comparison);
     return true;
 }
 

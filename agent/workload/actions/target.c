@@ -103,10 +103,17 @@ struct sql *target_value(struct target *target, const struct column *column)
     return value_fitted(plan, column, expression_draw(&target->query, &target->scope, column->type->type, depth));
 }
 
+/* A SELECT would take a bare NULL for text. */
+static struct sql *typed_for(struct plan *plan, const struct column *column, struct sql *value)
+{
+    return SQL(plan, "COALESCE(~0, ~1)", value, value_null(plan, column->type->type));
+}
+
 struct sql *target_assignments(struct target *target, enum assigning assigning)
 {
     struct plan *plan = target->plan;
-    struct sql *list = sql_list(plan, ", ");
+    struct sql *list = sql_list(plan, ", "), *values = sql_list(plan, ", ");
+    bool as_row = plan->dialect->assigns_rows && plan_uses(plan, FEATURE_ROW_COMPARISONS, 15);
     bool assigned[MOST_COLUMNS] = {0};
     for (uint32_t left = 1 + rng_below(plan->rng, 3); left > 0; left--) {
         const struct column *column = table_pick_column(plan, target->table, column_is_assignable);
@@ -119,9 +126,13 @@ struct sql *target_assignments(struct target *target, enum assigning assigning)
                                 : target_value(target, column);
         if (assigning == ASSIGN_JOINED)
             name = SQL(plan, plan->dialect->assigned, target->name, name);
-        sql_append_optional(plan, list, SQL(plan, "~0 = ~1", name, value));
+        if (as_row)
+            sql_append_optional(plan, values, typed_for(plan, column, value))->id =
+                sql_append_optional(plan, list, name)->id;
+        else
+            sql_append_optional(plan, list, SQL(plan, "~0 = ~1", name, value));
     }
-    return list;
+    return as_row ? sql_feature(SQL(plan, "(~0) = (SELECT ~1)", list, values), FEATURE_ROW_COMPARISONS) : list;
 }
 
 struct sql *target_returning(struct target *target)

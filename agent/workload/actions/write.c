@@ -198,6 +198,8 @@ static struct sql *join(struct target *target, uint32_t most, struct sql **from)
     size_t first_right = target->scope.n_values;
     *from = from_draw(&target->query, &target->scope, rng_percent(plan->rng, 70) ? 1 : 2).sql;
     struct sql *matching = join_condition_draw(&target->query, &target->scope, first_right);
+    if (rng_percent(plan->rng, 50)) /* most conditions alone find no match */
+        matching = SQL(plan, "(~0 OR ~1.id % 3 > 0)", matching, target->name);
     return SQL(plan, "~0~1", among, sql_optional(SQL(plan, " AND ~0", matching)));
 }
 

@@ -117,6 +117,8 @@ static const char *const row_locks[] = {"FOR UPDATE",    "FOR NO KEY UPDATE",   
 static const char *const explains[] = {"EXPLAIN (VERBOSE)", "EXPLAIN (VERBOSE)",
                                        "EXPLAIN (ANALYZE, VERBOSE, BUFFERS, FORMAT JSON)", NULL};
 static const char *const whole_row_tests[] = {"(~0 IS NULL)", "(~0 IS NOT NULL)", "(~0 IS DISTINCT FROM NULL)", NULL};
+static const char *const whole_samples[] = {" TABLESAMPLE BERNOULLI (100)", " TABLESAMPLE SYSTEM (100) REPEATABLE (1)",
+                                            NULL};
 static const char *const join_words[] = {"JOIN", NULL};
 static const char *const generic_plans[] = {"plan_cache_mode", "force_generic_plan", NULL};
 static const char *const stored_only[] = {"STORED", NULL};
@@ -130,6 +132,7 @@ struct dialect postgres_dialect(const ServerInfo *server)
                   [FEATURE_ENCRYPTION] = true,
                   [FEATURE_MERGE] = server->version < 150000},
 
+        .late_value = "late(~0)",
         .small_integer = "(~0 % 100)",
         .same = "(~0 IS NOT DISTINCT FROM ~1)",
         .fence = "~0 OFFSET 0",
@@ -143,6 +146,7 @@ struct dialect postgres_dialect(const ServerInfo *server)
         .cte_kinds = cte_kinds,
         .row_locks = row_locks,
         .join_words = join_words,
+        .whole_samples = whole_samples,
         .explains = explains,
         .whole_row_tests = whole_row_tests,
         .values_list = "(VALUES ~0) AS ~1 (n, m)",
@@ -155,6 +159,9 @@ struct dialect postgres_dialect(const ServerInfo *server)
         .refuses_loose_grouping = true,
         .correlates_derived_tables = true,
         .sorts_rollups = true,
+        .names_joined_columns = server->version >= 140000,
+        .limits_with_ties = server->version >= 130000,
+        .keeps_first_rows = true,
         .limits_in_subqueries = true,
         .frames_any_window = true,
 
@@ -166,6 +173,7 @@ struct dialect postgres_dialect(const ServerInfo *server)
         .delete_join = "DELETE FROM ~0 USING ~1 WHERE ~2",
         .reads_target = true,
         .writes_from_snapshot = true,
+        .assigns_rows = true,
         .returns_from_update = true,
         .returns_old_and_new = server->version >= 180000,
         .writable_ctes = true,

@@ -1,5 +1,5 @@
-/* PostgreSQL's operators and functions. None divides numerics, prints one, or gives a negative zero: equal values
- * would then give different answers. */
+/* PostgreSQL's operators and functions. None divides numerics or gives a negative zero: equal values would then give
+ * different answers. */
 #include "agent/workload/postgres/postgres.h"
 
 #define SMALL (SMALL_ARGUMENTS | SMALL_RESULT)
@@ -7,6 +7,23 @@
 #define INT4(argument) "CAST(" argument " AS integer)"
 /* After ANY and ALL, a bare subquery would stand for its rows. */
 #define ARRAY(argument) "CAST(" argument " AS int[])"
+
+#define OWN .feature = FEATURE_OWN_FUNCTIONS
+
+void postgres_create_functions(struct plan *plan)
+{
+    /* The planner can inline the first three. */
+    static const char *const definitions[] = {
+        "or_zero(bigint) RETURNS bigint LANGUAGE sql IMMUTABLE PARALLEL SAFE AS 'SELECT COALESCE($1, 0)'",
+        "below(bigint, bigint) RETURNS boolean LANGUAGE sql IMMUTABLE STRICT AS 'SELECT $1 < $2'",
+        "and_one(bigint) RETURNS TABLE (n bigint) LANGUAGE sql IMMUTABLE ROWS 2 AS 'SELECT $1 UNION ALL SELECT 1'",
+        "larger(bigint, bigint) RETURNS bigint LANGUAGE sql IMMUTABLE AS 'SELECT max(n) FROM (VALUES ($1), ($2)) AS v "
+        "(n)'",
+        "late(anyelement) RETURNS anyelement LANGUAGE plpgsql STABLE PARALLEL SAFE AS 'BEGIN RETURN $1; END'",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(definitions) && plan_has(plan, FEATURE_OWN_FUNCTIONS); i++)
+        plan_sql(plan, "CREATE OR REPLACE FUNCTION %s", definitions[i]);
+}
 
 static const struct function scalars[] = {
     {TYPE_INT, "(~0 + ~1)", {TYPE_INT, TYPE_INT}, .flags = SMALL_ARGUMENTS},
@@ -24,6 +41,16 @@ static const struct function scalars[] = {
     {TYPE_INT, "CAST(~0 AS bigint)", .arguments = {TYPE_INT}},
     {TYPE_INT, INT4("~0"), {TYPE_BOOL}, .flags = SMALL_RESULT},
     {TYPE_INT, "num_nulls(~0, ~1)", {TYPE_INT, TYPE_INT}, .flags = SMALL_RESULT},
+    {TYPE_INT, "or_zero(~0)", {TYPE_INT}, .flags = QUERIES_ONLY, OWN},
+    {TYPE_INT, "larger(~0, ~1)", {TYPE_INT, TYPE_INT}, .flags = QUERIES_ONLY, OWN},
+    {TYPE_INT, "late(~0)", {TYPE_INT}, .flags = QUERIES_ONLY, OWN},
+    {TYPE_INT, "((ROW(~0, ~1)).f2)", {TYPE_INT, TYPE_INT}, .flags = QUERIES_ONLY, .gate = {.since = 130000}},
+    {TYPE_INT, "scale(~0)", {TYPE_NUMERIC}, .flags = TELLS_EQUALS_APART | SMALL_RESULT},
+    {TYPE_INT,
+     "JSON_VALUE(~0, '$.b[$n]' PASSING ~1 AS n RETURNING int DEFAULT 7 ON EMPTY)",
+     {TYPE_JSON, TYPE_INT},
+     .flags = QUERIES_ONLY,
+     .gate = {.since = 170000}},
     {TYPE_INT, "length(~0)", .arguments = {TYPE_TEXT}},
     {TYPE_INT, "ascii(~0)", .arguments = {TYPE_TEXT}},
     {TYPE_INT, "strpos(~0, ~1)", .arguments = {TYPE_TEXT, TYPE_TEXT}},
@@ -56,6 +83,8 @@ static const struct function scalars[] = {
     {TYPE_TEXT, "CAST(~0 AS varchar(2))", .arguments = {TYPE_TEXT}},
     {TYPE_TEXT, "CAST(~0 AS text)", .arguments = {TYPE_INT}},
     {TYPE_TEXT, "('a' || CAST(~0 AS text))", .arguments = {TYPE_INT}},
+    {TYPE_TEXT, "CAST(~0 AS text)", {TYPE_NUMERIC}, .flags = TELLS_EQUALS_APART},
+    {TYPE_TEXT, "concat(~0, ~1)", {TYPE_TEXT, TYPE_INT}, .flags = QUERIES_ONLY},
     {TYPE_TEXT, "encode(~0, 'hex')", .arguments = {TYPE_BINARY}},
     {TYPE_TEXT, "(~0 ->> 'a')", .arguments = {TYPE_JSON}},
     {TYPE_TEXT, "jsonb_typeof(~0)", .arguments = {TYPE_JSON}},
@@ -74,6 +103,22 @@ static const struct function scalars[] = {
     {TYPE_JSON, "(~0 #> '{b,0}')", .arguments = {TYPE_JSON}},
     {TYPE_JSON, "jsonb_strip_nulls(~0)", .arguments = {TYPE_JSON}},
     {TYPE_JSON, "jsonb_path_query_first(~0, '$.b[*] ? (@ > 0)')", .arguments = {TYPE_JSON}},
+    {TYPE_JSON, "((~0)['b'])", {TYPE_JSON}, .gate = {.since = 140000}},
+    {TYPE_JSON,
+     "JSON_OBJECT('a' VALUE ~0 RETURNING jsonb)",
+     {TYPE_INT},
+     .flags = QUERIES_ONLY,
+     .gate = {.since = 160000}},
+    {TYPE_JSON,
+     "JSON_ARRAY(~0, ~1 RETURNING jsonb)",
+     {TYPE_INT, TYPE_BOOL},
+     .flags = QUERIES_ONLY,
+     .gate = {.since = 160000}},
+    {TYPE_JSON,
+     "JSON_QUERY(~0, '$.b[*]' WITH WRAPPER EMPTY ARRAY ON EMPTY)",
+     {TYPE_JSON},
+     .flags = QUERIES_ONLY,
+     .gate = {.since = 170000}},
     {TYPE_ARRAY, "ARRAY[" INT4("~0") ", " INT4("~1") "]", {TYPE_INT, TYPE_INT}, .flags = SMALL_ARGUMENTS},
     {TYPE_ARRAY, "(~0 || ~1)", .arguments = {TYPE_ARRAY, TYPE_ARRAY}},
     {TYPE_ARRAY, "array_append(~0, " INT4("~1") ")", {TYPE_ARRAY, TYPE_INT}, .flags = SMALL_ARGUMENTS},
@@ -87,6 +132,14 @@ static const struct function scalars[] = {
     {TYPE_BOOL, "(~0 = ANY (ARRAY[~1, ~2]))", .arguments = {TYPE_INT, TYPE_INT, TYPE_INT}},
     {TYPE_BOOL, "(~0 && ~1)", .arguments = {TYPE_ARRAY, TYPE_ARRAY}},
     {TYPE_BOOL, "(~0 @> ~1)", .arguments = {TYPE_JSON, TYPE_JSON}},
+    {TYPE_BOOL, "(~0 IS JSON OBJECT)", {TYPE_JSON}, .gate = {.since = 160000}},
+    {TYPE_BOOL,
+     "JSON_EXISTS(~0, '$.b[*] ? (@ > $n)' PASSING ~1 AS n)",
+     {TYPE_JSON, TYPE_INT},
+     .flags = QUERIES_ONLY,
+     .gate = {.since = 170000}},
+    {TYPE_BOOL, "below(~0, ~1)", {TYPE_INT, TYPE_INT}, .flags = QUERIES_ONLY, OWN},
+    {TYPE_BOOL, "(CAST(~0 AS bigint) <@ int8range(1, 4))", .arguments = {TYPE_INT}},
     {TYPE_BOOL, "(~0 LIKE ~1)", .arguments = {TYPE_TEXT, TYPE_TEXT}},
     {TYPE_BOOL, "starts_with(~0, ~1)", .arguments = {TYPE_TEXT, TYPE_TEXT}},
     {TYPE_BOOL, "(~0 = ~1)", .arguments = {TYPE_NUMERIC, TYPE_INT}},
@@ -129,9 +182,11 @@ static const struct function aggregates[] = {
     {TYPE_INT, "CAST(sum(~0)~1 AS bigint)", {TYPE_INT}, .flags = SMALL_ARGUMENTS},
     {TYPE_INT, "CAST(sum(DISTINCT ~0)~1 AS bigint)", {TYPE_INT}, .flags = SMALL_ARGUMENTS | SORTING},
     {TYPE_INT, "bit_or(~0)~1", .arguments = {TYPE_INT}},
+    {TYPE_INT, "mode() WITHIN GROUP (ORDER BY ~0)~1", {TYPE_INT}, .flags = SORTING},
     {TYPE_INT, "percentile_disc(0.5) WITHIN GROUP (ORDER BY ~0)~1", {TYPE_INT}, .flags = SORTING},
     {TYPE_NUMERIC, "sum(~0)~1", .arguments = {TYPE_NUMERIC}},
     {TYPE_NUMERIC, "round(avg(~0)~1, 2)", .arguments = {TYPE_INT}},
+    {TYPE_NUMERIC, "round(var_pop(~0)~1, 2)", {TYPE_INT}, .flags = SMALL_ARGUMENTS},
     {TYPE_BOOL, "bool_and(~0)~1", .arguments = {TYPE_BOOL}},
     {TYPE_BOOL, "bool_or(~0)~1", .arguments = {TYPE_BOOL}},
     {TYPE_TEXT, "md5(string_agg(~0, ',' ORDER BY ~0)~1)", {TYPE_TEXT}, .flags = SORTING},
@@ -171,7 +226,12 @@ static const struct function set_functions[] = {
     {TYPE_INT, "generate_series(0, ~0 % 3) AS ~1 (n)", {TYPE_INT}, .flags = SMALL_RESULT},
     {TYPE_INT, "unnest(ARRAY[~0, NULL, 1]) AS ~1 (n)", .arguments = {TYPE_INT}},
     {TYPE_INT, "unnest((~0)[1:3]) AS ~1 (n)", .arguments = {TYPE_ARRAY}},
+    {TYPE_INT, "and_one(~0) AS ~1 (n)", {TYPE_INT}, OWN},
     {TYPE_JSON, "jsonb_path_query(~0, '$.b[*]') AS ~1 (n)", .arguments = {TYPE_JSON}},
+    {TYPE_INT,
+     "JSON_TABLE(~0, '$' COLUMNS (NESTED '$.b[*]' COLUMNS (n int PATH '$'))) AS ~1",
+     {TYPE_JSON},
+     .gate = {.since = 170000}},
 };
 
 static const struct function select_set_functions[] = {

@@ -24,3 +24,4 @@ struct sql *postgres_storage(struct plan *plan);
 void postgres_create_partitions(struct plan *plan, const struct table *table);
 /* The extensions that indexes may use. */
 void postgres_create_extensions(struct plan *plan);
+void postgres_create_functions(struct plan *plan);

@@ -24,6 +24,7 @@ static void prelude(struct plan *plan)
         plan,
         "DO $$BEGIN IF to_regtype('whole_number') IS NULL THEN CREATE DOMAIN whole_number AS integer; END IF; END$$");
     postgres_create_extensions(plan);
+    postgres_create_functions(plan);
 }
 
 struct sql *postgres_storage(struct plan *plan)

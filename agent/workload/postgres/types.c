@@ -4,6 +4,9 @@
 /* Digests do not compress, so this is stored out of line. */
 #define DIGESTS(count) "(SELECT string_agg(md5(g::text), '' ORDER BY g) FROM generate_series(1, " #count ") AS g)"
 
+/* The parser moves a COLLATE at the top above any cast, and then no longer knows a group's key. */
+#define IN_DEFAULT_COLLATION "((~0 COLLATE \"default\") || '')"
+
 static const char *const integers[] = {"2147483647", "(-2147483648)", "(-1)", "32768", "65536", NULL};
 static const char *const smallints[] = {"32767", "(-32768)", "(-1)", "256", NULL};
 static const char *const bigints[] = {
@@ -48,7 +51,7 @@ static const struct column_type column_types[] = {
     {"char(8)", TYPE_TEXT, FEATURE_COLLATIONS, 3, "left(~0, 8)", texts, .reading = "CAST(~0 AS text)"},
     /* Two collations beside the default one would clash, so only the first is read as it is. */
     {"text COLLATE \"C\"", TYPE_TEXT, FEATURE_COLLATIONS, 5, "left(~0, 40)", .edges = texts},
-    {"text COLLATE \"und-x-icu\"", TYPE_TEXT, FEATURE_COLLATIONS, 3, "left(~0, 40)", texts, "(~0 COLLATE \"default\")",
+    {"text COLLATE \"und-x-icu\"", TYPE_TEXT, FEATURE_COLLATIONS, 3, "left(~0, 40)", texts, IN_DEFAULT_COLLATION,
      .gate = {.capability = "icu"}},
     {"text", TYPE_TEXT, FEATURE_LARGE_VALUES, 10, "left(~0, 8000)", long_texts, .large = true},
     {"bytea", TYPE_BINARY, FEATURE_BINARY, 8, "substr(~0, 1, 40)", .edges = binaries},
@@ -58,6 +61,7 @@ static const struct column_type column_types[] = {
     {"time", TYPE_TIME, FEATURE_TEMPORAL, 2, .edges = times},
     {"jsonb", TYPE_JSON, FEATURE_JSON, 10, .edges = documents},
     {"int[]", TYPE_ARRAY, FEATURE_ARRAYS, 12, "((~0)[1:4])", .edges = arrays},
+    {"bigint[]", TYPE_ARRAY, FEATURE_ARRAYS, 3, "((~0)[1:4])", arrays, .reading = "CAST(~0 AS int[])"},
     /* A domain, from the prelude. It comes last, since a virtual column may not read one. */
     {"whole_number", TYPE_INT, FEATURE_NONE, 3, "(~0 % 1000000)", .edges = integers},
 };

@@ -1,7 +1,7 @@
 /* One SELECT, from its list to its HAVING. */
 #include "agent/workload/query/grammar.h"
 
-enum { MOST_ITEMS = 5 };
+enum { MOST_ITEMS = 5, FEW_LOOPS = 12 };
 
 struct block {
     struct query *query;
@@ -29,17 +29,30 @@ static unsigned draw_item_count(struct query *query)
     return count;
 }
 
-static struct sql *draw_where(struct block *block, bool required)
+/* What ties a subquery to the row of the query around it. May be NULL. */
+static struct sql *draw_correlation(struct block *block)
 {
     struct query *query = block->query;
     const struct scope *scope = &block->inputs, *outer = scope->outer;
+    if (!outer || !scope->n_values)
+        return NULL;
+    bool costly = query->by_keys && outer->loops > FEW_LOOPS && scope->values->table;
+    if (!costly && !chance(query, block->request.lateral ? 45 : 70))
+        return NULL;
     const struct value *own =
-        outer && chance(query, block->request.lateral ? 45 : 70)
-            ? values_pick(query, scope->values, scope->n_values, chance(query, 60) ? TYPE_INT : TYPE_NONE)
-            : NULL;
-    if (own && own->table && !own->table->view && tends(query, KNOB_KEY_JOIN))
+        values_pick(query, scope->values, scope->n_values, costly || chance(query, 60) ? TYPE_INT : TYPE_NONE);
+    if (costly && !(block->request.semijoin && chance(query, 60)))
+        own = scope->values;
+    else if (own && value_is_stored(own) && tends(query, KNOB_KEY_JOIN))
         own = scope_column(scope, own->source, own->table->columns);
-    struct sql *link = own ? link_draw(query, own, outer->values, outer->n_values, false) : NULL;
+    return own ? link_draw(query, own, outer->values, outer->n_values, costly) : NULL;
+}
+
+static struct sql *draw_where(struct block *block, bool required)
+{
+    struct query *query = block->query;
+    const struct scope *scope = &block->inputs;
+    struct sql *link = draw_correlation(block);
     if (link)
         scoped(scope, link, TYPE_BOOL);
     if (!tends(query, query->nesting > 1 ? KNOB_INNER_WHERE : KNOB_WHERE) && (link || !required))

@@ -3,6 +3,8 @@
 
 static bool function_fits(const struct query *query, const struct function *function, enum type result, enum type first)
 {
+    if (!plan_has(query->plan, function->feature) || (query->defining && function->flags & QUERIES_ONLY))
+        return false;
     if (result && function->result && function->result != result)
         return false;
     if (result && !function->result && !type_is_comparable(query, result))
@@ -36,11 +38,19 @@ struct sql *argument_fitted(struct query *query, const struct function *function
     return small;
 }
 
+static struct sql *draw_stored(struct query *query, const struct scope *scope, enum type type)
+{
+    const struct value *value = scope_pick(query, scope, type);
+    return value && value_is_stored(value) ? value_read(query, value) : value_any(query->plan, type);
+}
+
 struct sql *argument_draw(struct query *query, const struct scope *scope, const struct function *function,
                           size_t position, enum type any, unsigned depth)
 {
     if (function->flags & NO_ARGUMENT || (position > 0 && !function->arguments[position]))
         return NULL;
+    if (function->flags & TELLS_EQUALS_APART)
+        return draw_stored(query, scope, function->arguments[position]);
     enum type type = function->arguments[position] ? function->arguments[position]
                      : any                         ? any
                                                    : type_draw(query, scope);
@@ -55,7 +65,7 @@ static struct sql *call(struct query *query, const struct scope *scope, const st
         arguments[i] = argument_draw(query, scope, function, i, TYPE_NONE, depth);
     struct sql *node = sql_new(query->plan, function->format, arguments, MOST_ARGUMENTS);
     node->small = (function->flags & SMALL_RESULT) != 0;
-    return node;
+    return sql_feature(node, function->feature);
 }
 
 static bool has_arguments_at_hand(struct query *query, const struct scope *scope, const struct function *function)
@@ -82,7 +92,8 @@ struct sql *expression_over(struct query *query, const struct scope *scope, cons
 {
     const struct function *function = function_pick(query, query->plan->dialect->scalars, TYPE_NONE, value->type);
     struct sql *read = scoped(scope, value_read(query, value), value->type);
-    if (!function || !function->result || !type_is_comparable(query, function->result))
+    if (!function || !function->result || function->flags & TELLS_EQUALS_APART ||
+        !type_is_comparable(query, function->result))
         return read;
     return scoped(scope, call(query, scope, function, argument_fitted(query, function, read), 0), function->result);
 }
@@ -173,7 +184,7 @@ struct sql *expression_draw(struct query *query, const struct scope *scope, enum
 
 struct sql *row_expression(struct plan *plan, const struct table *table, enum type type, bool with_foreign)
 {
-    struct query query = {.plan = plan, .effort = EFFORT_LIGHT};
+    struct query query = {.plan = plan, .effort = EFFORT_LIGHT, .defining = true};
     struct scope all = scope_new(&query, NULL), scope = scope_closed(&query, &all);
     scope_add_table(&query, &all, table, NULL);
     for (size_t i = 0; i < all.n_values; i++)

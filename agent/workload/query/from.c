@@ -25,6 +25,23 @@ static struct sql *draw_hint(struct query *query, const struct table *table)
         pick_word(plan->rng, WORDS(" FORCE INDEX (~0)", " FORCE INDEX (~0)", " IGNORE INDEX (~0)", " USE INDEX ()")));
 }
 
+static struct sql *draw_sample(struct query *query, const struct table *table)
+{
+    const char *const *samples = query->plan->dialect->whole_samples;
+    if (!samples || table->view || !plan_uses(query->plan, FEATURE_SAMPLES, 6))
+        return NULL;
+    return sql_feature(sql_optional(word_draw(query, samples)), FEATURE_SAMPLES);
+}
+
+static const struct table *pick_larger_table(struct query *query)
+{
+    struct table_filter filter = {.most_rows = SMALL_TABLE_ROWS, .stored = true};
+    if (query->last_table && tends(query, KNOB_SAME_TABLE))
+        return query->last_table;
+    const struct table *table = schema_pick(query->plan, filter), *other = schema_pick(query->plan, filter);
+    return table && other && other->rows > table->rows ? other : table;
+}
+
 static const struct table *pick_table(struct query *query, const struct scope *scope)
 {
     struct table_filter filter = query->filter;
@@ -48,7 +65,7 @@ static const struct table *pick_table(struct query *query, const struct scope *s
 static struct from draw_table(struct query *query, struct scope *scope)
 {
     struct plan *plan = query->plan;
-    const struct table *table = pick_table(query, scope);
+    const struct table *table = query->by_keys ? pick_larger_table(query) : pick_table(query, scope);
     if (!table)
         return (struct from){0};
     query->tables_left -= query->tables_left > 0;
@@ -57,7 +74,8 @@ static struct from draw_table(struct query *query, struct scope *scope)
     scope_add_columns(query, scope, table, alias);
     struct sql *name = table_name(plan, table);
     struct sql *fenced = SQL(plan, plan->dialect->fence, SQL(plan, "SELECT * FROM ~0", name));
-    struct sql *item = SQL(plan, "~0 AS ~1~2", name, sql_word(plan, alias), draw_hint(query, table), fenced);
+    struct sql *item = SQL(plan, "~0 AS ~1~2~4", name, sql_word(plan, alias), draw_hint(query, table), fenced,
+                           draw_sample(query, table));
     if (table->view)
         sql_feature(item, FEATURE_VIEWS);
     return (struct from){sql_rewritable(item, REWRITE_FENCE, "(~3) AS ~1"), table->rows};
@@ -109,7 +127,8 @@ static struct from draw_set_function(struct query *query, struct scope *scope, b
     const char *alias = query_alias(query);
     add_outputs(query, scope, &(struct value){function->result, .name = "n"}, 1, alias);
     struct sql *item = SQL(query->plan, function->format, argument, sql_word(query->plan, alias));
-    return (struct from){sql_feature(item, FEATURE_SET_FUNCTIONS), SET_FUNCTION_ROWS};
+    return (struct from){sql_feature(item, function->feature ? function->feature : FEATURE_SET_FUNCTIONS),
+                         SET_FUNCTION_ROWS};
 }
 
 static struct from draw_common(struct query *query, struct scope *scope)
@@ -129,6 +148,7 @@ static struct from draw_item(struct query *query, struct scope *scope, bool late
     struct from item = {0};
     bool nests = query->nesting < MOST_NESTING && (query->tables_left > 0 || lateral);
     lateral &= plan_has(plan, FEATURE_LATERAL);
+    nests &= lateral || !query->by_keys;
     if (query->n_common && chance(query, 45))
         item = draw_common(query, scope);
     else if (nests && tends_to_use(query, FEATURE_DERIVED_TABLES, KNOB_DERIVED) &&
@@ -151,29 +171,55 @@ static enum join draw_join_kind(struct query *query)
         return tends_to_use(query, FEATURE_FULL_JOINS, KNOB_FULL_JOIN) ? JOIN_FULL
                : chance(query, 80)                                     ? JOIN_LEFT
                                                                        : JOIN_RIGHT;
-    return chance(query, 80) ? JOIN_INNER : JOIN_CROSS;
+    return query->by_keys || chance(query, 80) ? JOIN_INNER : JOIN_CROSS;
+}
+
+/* For two items that are no joins themselves. NULL if they are not joined this way. */
+static struct sql *draw_using(struct query *query, struct scope *scope, size_t first_right)
+{
+    struct plan *plan = query->plan;
+    if (first_right == 0 || first_right == scope->n_values || !value_is_stored(scope->values) ||
+        !value_is_stored(&scope->values[first_right]) || !plan_uses(plan, FEATURE_USING, 12))
+        return NULL;
+    struct sql *naming = NULL;
+    if (plan->dialect->names_joined_columns) {
+        const char *alias = query_alias(query);
+        scope_add(query, scope, (struct value){TYPE_INT, .source = alias, .name = "id", .appeal = 3});
+        naming = sql_optional(sql_printf(plan, " AS %s", alias));
+    }
+    return sql_feature(sql_simplest(SQL(plan, "USING (id)~0", naming), "ON TRUE"), FEATURE_USING);
+}
+
+static struct sql *join_word(struct query *query, enum join kind)
+{
+    struct plan *plan = query->plan;
+    if (kind == JOIN_FULL)
+        return sql_feature(sql_word(plan, "FULL JOIN"), FEATURE_FULL_JOINS);
+    if (kind != JOIN_INNER)
+        return sql_feature(sql_word(plan, kind == JOIN_RIGHT ? "RIGHT JOIN" : "LEFT JOIN"), FEATURE_OUTER_JOINS);
+    if (plan->dialect->ordered_join && plan_uses(plan, FEATURE_JOIN_ORDER, 25))
+        return sql_feature(sql_word(plan, plan->dialect->ordered_join), FEATURE_JOIN_ORDER);
+    return word_draw(query, plan->dialect->join_words);
 }
 
 /* " JOIN `right` ON ...". The right side's values begin at `first_right`. */
-static struct sql *join_clause(struct query *query, const struct scope *scope, enum join kind, struct sql *right,
-                               size_t first_right)
+static struct sql *join_clause(struct query *query, struct scope *scope, enum join kind, struct sql *right,
+                               size_t first_right, bool of_two)
 {
     struct plan *plan = query->plan;
     if (kind == JOIN_CROSS)
         return sql_feature(SQL(plan, " CROSS JOIN ~0", right), FEATURE_JOINS);
-    struct sql *condition = kind == JOIN_FULL ? join_equality_draw(query, scope, first_right) : NULL;
-    struct sql *word = NULL;
-    if (condition)
-        word = sql_feature(sql_word(plan, "FULL JOIN"), FEATURE_FULL_JOINS);
-    else if (kind == JOIN_INNER && plan->dialect->ordered_join && plan_uses(plan, FEATURE_JOIN_ORDER, 25))
-        word = sql_feature(sql_word(plan, plan->dialect->ordered_join), FEATURE_JOIN_ORDER);
-    else if (kind == JOIN_INNER)
-        word = word_draw(query, plan->dialect->join_words);
-    else
-        word = sql_feature(sql_word(plan, kind == JOIN_RIGHT ? "RIGHT JOIN" : "LEFT JOIN"), FEATURE_OUTER_JOINS);
-    if (!condition)
-        condition = condition_opaque(query, join_condition_draw(query, scope, first_right));
-    return sql_feature(SQL(plan, " ~0 ~1 ON ~2", sql_simplest(word, "JOIN"), right, condition), FEATURE_JOINS);
+    struct sql *matching = of_two ? draw_using(query, scope, first_right) : NULL;
+    if (!matching) {
+        struct sql *condition = kind == JOIN_FULL ? join_equality_draw(query, scope, first_right) : NULL;
+        if (!condition) {
+            kind = kind == JOIN_FULL ? JOIN_LEFT : kind;
+            condition = condition_opaque(query, join_condition_draw(query, scope, first_right));
+        }
+        matching = SQL(plan, "ON ~0", condition);
+    }
+    struct sql *word = sql_simplest(join_word(query, kind), "JOIN");
+    return sql_feature(SQL(plan, " ~0 ~1 ~2", word, right, matching), FEATURE_JOINS);
 }
 
 /* An optimizer's reasoning about NULL most often goes wrong for the values that an outer join can make NULL. */
@@ -201,7 +247,7 @@ static struct from draw_joins(struct query *query, struct scope *scope, unsigned
     struct from from = as_item(draw_item(query, &own, false), id);
     for (unsigned items = 1; items < most_items && query->tables_left > 0 && plan_has(plan, FEATURE_JOINS); items++) {
         own.loops = scope->loops * from.rows;
-        if (own.loops > query->budget)
+        if (own.loops > query->budget && !query->by_keys)
             break;
         enum join kind = draw_join_kind(query);
         size_t first_right = own.n_values;
@@ -214,14 +260,18 @@ static struct from draw_joins(struct query *query, struct scope *scope, unsigned
         } else {
             right = as_item(draw_item(query, &own, kind < JOIN_RIGHT), id);
         }
+        if (query->by_keys)
+            right.rows = 1;
         own.loops = scope->loops * from.rows * right.rows;
-        struct sql *clause = sql_optional(join_clause(query, &own, kind, right.sql, first_right));
+        struct sql *clause =
+            sql_optional(join_clause(query, &own, kind, right.sql, first_right, !from.joined && !right.joined));
         favour_nullable(&own, kind, first_right);
         /* A side that nothing else names can be planned away. */
         if (tends(query, KNOB_SILENT_JOIN) && (kind == JOIN_LEFT || chance(query, 40)))
             own.n_values = first_right;
         from = as_item((struct from){SQL(plan, "~0~1", from.sql, clause),
-                                     MAX(from.rows * right.rows / (kind == JOIN_CROSS ? 1 : 3), 1), true},
+                                     MAX(from.rows * right.rows / (kind == JOIN_CROSS || query->by_keys ? 1 : 3), 1),
+                                     true},
                        id);
     }
     for (size_t i = 0; i < own.n_values; i++)
@@ -232,6 +282,6 @@ static struct from draw_joins(struct query *query, struct scope *scope, unsigned
 struct from from_draw(struct query *query, struct scope *scope, unsigned most_items)
 {
     struct from from = draw_joins(query, scope, most_items, ++query->plan->parts);
-    scope->loops *= from.rows;
+    scope->loops = query->by_keys ? MAX(scope->loops, from.rows) : scope->loops * from.rows;
     return from;
 }

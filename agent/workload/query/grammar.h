@@ -65,6 +65,8 @@ struct sql *value_stored(struct query *query, const struct value *value);
 /* In its type's plain form. */
 struct sql *value_read(struct query *query, const struct value *value);
 bool value_is_plain(const struct value *value);
+/* It is a column of a table's own row, and stands for no group of equal values. */
+bool value_is_stored(const struct value *value);
 /* Gives `node` its type, and lets the reducer put a constant or something inside it in its place. */
 struct sql *scoped(const struct scope *scope, struct sql *node, enum type type);
 

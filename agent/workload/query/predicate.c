@@ -106,8 +106,9 @@ static struct sql *draw_membership(struct query *query, const struct scope *scop
     struct sql *left =
         pair ? draw_row(query, scope, types) : operand(query, scope, type, chance(query, 25) ? depth : 0);
     struct select_request request = {types, pair ? 2 : 1, .unlimited = !plan->dialect->limits_in_subqueries};
-    struct sql *rows = select_draw(query, scope, request).sql;
-    if (pair || chance(query, 75))
+    /* Only a subquery that is not correlated can be hashed or joined. */
+    struct sql *rows = select_draw(query, query->by_keys ? NULL : scope, request).sql;
+    if (pair || query->by_keys || chance(query, 75))
         return SQL(plan, chance(query, 62) ? "(~0 IN (~1))" : "(~0 NOT IN (~1))", left, rows);
     const char *form = chance(query, 55) ? "(~0 ~2 ANY (~1))" : "(~0 ~2 ALL (~1))";
     return SQL(plan, form, left, rows, operator_draw(query));
@@ -120,8 +121,9 @@ static struct sql *draw_exists(struct query *query, const struct scope *scope, e
         return NULL;
     type = TYPE_INT;
     const char *form = chance(query, 50) ? "(EXISTS (~0))" : "(NOT EXISTS (~0))";
+    bool plain = chance(query, 70);
     return SQL(query->plan, form,
-               select_draw(query, scope, (struct select_request){&type, 1, .plain = chance(query, 70)}).sql);
+               select_draw(query, scope, (struct select_request){&type, 1, .plain = plain, .semijoin = plain}).sql);
 }
 
 struct sql *predicate_draw(struct query *query, const struct scope *scope, unsigned depth)

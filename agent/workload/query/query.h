@@ -52,6 +52,8 @@ struct query {
     uint64_t taste;   /* tilts the weights of the grammar's rules, for this statement */
     unsigned outputs; /* how many were named */
     bool windowless;
+    bool by_keys;  /* see KNOB_BY_KEYS. No rewrite may hide its indexes */
+    bool defining; /* it is part of a table's definition */
     bool without_subquery_conditions;
     bool rolls_up; /* the SELECT that is being drawn has ROLLUP */
     bool hinted;   /* REWRITE_HINTS changes it */
@@ -70,6 +72,7 @@ struct select_request {
     bool one_row;   /* at most */
     bool unlimited; /* no LIMIT, and no window at any depth */
     bool lateral;
+    bool semijoin;             /* under EXISTS, where any equality can be hashed */
     bool outermost;            /* may have WITH, and ORDER BY without LIMIT */
     const struct select *like; /* an earlier arm of the same set operation */
     bool grouped;              /* with HAVING as its filter, if it can */

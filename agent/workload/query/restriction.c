@@ -24,6 +24,11 @@ static struct sql *draw_bound(struct query *query, const struct scope *scope, co
         struct sql *late = SQL(plan, "(SELECT ~0)", scoped(scope, literal, value->type));
         return sql_feature(scoped(scope, late, value->type), FEATURE_SCALAR_SUBQUERIES);
     }
+    if (plan->dialect->late_value && !query->defining && value->type == TYPE_INT &&
+        plan_uses(plan, FEATURE_OWN_FUNCTIONS, 10)) {
+        struct sql *late = SQL(plan, plan->dialect->late_value, scoped(scope, literal, TYPE_INT));
+        return sql_feature(scoped(scope, late, TYPE_INT), FEATURE_OWN_FUNCTIONS);
+    }
     if (query->parameters && takes_parameter(value))
         return sql_rewritable(SQL(plan, "~0", literal), REWRITE_PARAMETERS, NULL);
     return literal;
@@ -145,7 +150,9 @@ static struct sql *draw_join_link(struct query *query, const struct scope *scope
         enum type type = chance(query, 50) ? TYPE_INT : TYPE_NONE;
         const struct value *right =
             values_pick(query, scope->values + first_right, scope->n_values - first_right, type);
-        if (right && right->table && !right->table->view && tends(query, KNOB_KEY_JOIN))
+        if (query->by_keys && first_right < scope->n_values && scope->values[first_right].table)
+            right = &scope->values[first_right];
+        else if (right && value_is_stored(right) && tends(query, KNOB_KEY_JOIN))
             right = scope_column(scope, right->source, right->table->columns);
         if (!right || (equality && right->type == TYPE_BOOL)) /* it could be simplified to no equality */
             continue;
@@ -163,14 +170,14 @@ struct sql *join_equality_draw(struct query *query, const struct scope *scope, s
 
 struct sql *join_condition_draw(struct query *query, const struct scope *scope, size_t first_right)
 {
-    struct sql *link =
-        chance(query, 70) ? draw_join_link(query, scope, first_right, tends(query, KNOB_KEY_JOIN)) : NULL;
+    bool equality = query->by_keys || tends(query, KNOB_KEY_JOIN);
+    struct sql *link = query->by_keys || chance(query, 70) ? draw_join_link(query, scope, first_right, equality) : NULL;
     if (!link)
         return predicate_draw(query, scope, tends(query, KNOB_COMPOUND));
     scoped(scope, link, TYPE_BOOL);
     if (chance(query, 55) || (!tends(query, KNOB_COMPOUND) && chance(query, 70)))
         return link;
-    const char *form = chance(query, 65) ? "(~0 AND ~1)" : "(~0 OR ~1)";
+    const char *form = query->by_keys || chance(query, 65) ? "(~0 AND ~1)" : "(~0 OR ~1)";
     return scoped(scope, SQL(query->plan, form, link, predicate_draw(query, scope, 0)), TYPE_BOOL);
 }
 

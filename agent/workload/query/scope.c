@@ -18,11 +18,12 @@ struct query query_on(struct plan *plan, enum effort effort, const struct topic 
     struct query query = {.plan = plan, .effort = effort, .topic = topic, .budget = 100.0 * effort * effort};
     query.tables_left = effort == EFFORT_CHECK ? 4 + below(&query, 4) : 2;
     query.taste = rng_next(plan->rng);
+    query.by_keys = tends(&query, KNOB_BY_KEYS);
     if (!tends(&query, KNOB_LARGE))
         return query;
     /* Plans for large inputs need large inputs, so some queries get few but large tables. */
     query.budget *= effort == EFFORT_CHECK && chance(&query, 4) ? 400 : 12;
-    query.tables_left = effort == EFFORT_CHECK ? 2 + below(&query, 2) : 2;
+    query.tables_left = query.by_keys ? 3 : effort == EFFORT_CHECK ? 2 + below(&query, 2) : 2;
     return query;
 }
 
@@ -169,6 +170,11 @@ struct sql *value_named(struct query *query, const struct value *value)
 bool value_is_plain(const struct value *value)
 {
     return !value->column || !value->column->type->reading;
+}
+
+bool value_is_stored(const struct value *value)
+{
+    return value->table && !value->table->view && !value->expression;
 }
 
 struct sql *value_read(struct query *query, const struct value *value)

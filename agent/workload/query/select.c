@@ -36,10 +36,9 @@ static void add_arm(struct query *query, const struct scope *outer, struct selec
 }
 
 /* By every output, so that rows which tie are equal. */
-static struct sql *draw_total_order(struct query *query, const struct select *select)
+static struct sql *draw_total_order(struct query *query, const struct select *select, size_t first)
 {
     struct sql *keys = sql_list(query->plan, ", ");
-    size_t first = below(query, select->n_outputs);
     for (size_t i = 0; i < select->n_outputs; i++)
         sql_append(
             query->plan, keys,
@@ -52,11 +51,36 @@ static void add_limit(struct query *query, struct select *select, bool one_row)
     struct plan *plan = query->plan;
     uint32_t count = one_row ? 1 : below(query, 8) + !chance(query, 10);
     struct sql *offset = chance(query, 20) ? sql_optional(sql_printf(plan, " OFFSET %u", below(query, 3))) : NULL;
-    struct sql *limit =
-        SQL(plan, "~0 LIMIT ~1~2", draw_total_order(query, select), sql_printf(plan, "%u", count), offset);
+    struct sql *limit = SQL(plan, "~0 LIMIT ~1~2", draw_total_order(query, select, below(query, select->n_outputs)),
+                            sql_printf(plan, "%u", count), offset);
     select->sql = SQL(plan, "~0~1", select->sql, sql_feature(sql_optional(limit), FEATURE_LIMIT));
     select->rows = CLAMP(count, 1, select->rows);
     select->limited = true;
+}
+
+/* Rows that tie are all taken, so one key is enough. */
+static void add_limit_with_ties(struct query *query, struct select *select)
+{
+    struct plan *plan = query->plan;
+    struct sql *key = sql_word(plan, select->outputs[below(query, select->n_outputs)].name);
+    struct sql *count = sql_printf(plan, "%u", 1 + below(query, 4));
+    struct sql *limit = SQL(plan, " ORDER BY ~0~1 FETCH FIRST ~2 ROWS WITH TIES", key, direction_draw(query), count);
+    select->sql = SQL(plan, "~0~1", select->sql, sql_feature(sql_optional(limit), FEATURE_LIMIT));
+    select->limited = true;
+}
+
+/* The first row for each value of one output. */
+static void keep_first_rows(struct query *query, struct select *select)
+{
+    struct plan *plan = query->plan;
+    size_t key = below(query, select->n_outputs);
+    struct sql *order = draw_total_order(query, select, key);
+    select->sql->scope = ++plan->parts;
+    struct sql *firsts =
+        SQL(plan, "SELECT DISTINCT ON (~0) ~1 FROM (~2) AS d~3", sql_word(plan, select->outputs[key].name),
+            select_output_names(plan, select), select->sql, order);
+    firsts->scope = select->sql->scope;
+    select->sql = sql_feature(firsts, FEATURE_DISTINCT);
 }
 
 /* By something that need not be an output, and so in no order that can be checked. */
@@ -76,9 +100,16 @@ static void add_order(struct query *query, struct select *select, struct select_
 {
     struct plan *plan = query->plan;
     if (!request.unlimited && tends_to_use(query, FEATURE_LIMIT, KNOB_LIMIT)) {
-        add_limit(query, select, false);
+        if (plan->dialect->limits_with_ties && chance(query, 15))
+            add_limit_with_ties(query, select);
+        else
+            add_limit(query, select, false);
+    } else if (plan->dialect->keeps_first_rows && tends_to_use(query, FEATURE_DISTINCT, KNOB_DISTINCT) &&
+               chance(query, 20)) {
+        keep_first_rows(query, select);
     } else if (request.outermost && tends_to_use(query, FEATURE_LIMIT, KNOB_ORDER) && chance(query, 50)) {
-        select->sql = SQL(plan, "~0~1", select->sql, sql_feature(draw_total_order(query, select), FEATURE_LIMIT));
+        select->sql = SQL(plan, "~0~1", select->sql,
+                          sql_feature(draw_total_order(query, select, below(query, select->n_outputs)), FEATURE_LIMIT));
         select->ordered = true;
     } else if (request.outermost && !select->compound && tends_to_use(query, FEATURE_LIMIT, KNOB_ORDER)) {
         add_loose_order(query, select, scope);

@@ -100,8 +100,10 @@ struct sql *windows_draw(struct query *query, struct scope *scope)
     bool bare = query->plan->dialect->frames_any_window && chance(query, 15);
     for (uint32_t left = bare ? 0 : chance(query, 55) ? 1 : 2U + chance(query, 30); left > 0; left--) {
         const struct value *value = values_pick(query, scope->values, scope->n_values, TYPE_NONE);
-        if (value)
-            scope_add(query, &narrow, *value);
+        if (!value)
+            continue;
+        scope_add(query, &narrow, *value);
+        narrow.values[narrow.n_values - 1].table = NULL; /* equal values tie in a window, so none may be told apart */
     }
     struct scope inputs = scope_closed(query, &narrow);
     struct sql *sensitive = NULL;

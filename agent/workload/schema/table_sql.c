@@ -108,7 +108,7 @@ static struct sql *row_value(struct plan *plan, const struct column *column, uin
     case ROLE_UNIQUE:
         return rng_percent(plan->rng, column->null_percent) ? sql_word(plan, "NULL") : sql_printf(plan, "%u", id);
     default:
-        return value_for(plan, column);
+        return column->default_value && rng_percent(plan->rng, 4) ? sql_word(plan, "DEFAULT") : value_for(plan, column);
     }
 }
 
