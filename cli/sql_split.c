@@ -32,14 +32,26 @@ static bool starts(const char *text, const char *prefix)
     return g_ascii_strncasecmp(text, prefix, strlen(prefix)) == 0;
 }
 
-static bool is_word_char(char c)
+/* Also a no-break space, which SQL has when it is copied from a web page. */
+static bool is_space(const char *at)
 {
-    return g_ascii_isalnum(c) || c == '_' || (unsigned char)c >= 0x80;
+    return g_ascii_isspace(*at) || starts(at, "\u00a0");
+}
+
+static bool in_word(const char *at)
+{
+    return g_ascii_isalnum(*at) || *at == '_' || ((unsigned char)*at >= 0x80 && !is_space(at));
 }
 
 static bool is_word(const char *text, const char *word)
 {
-    return starts(text, word) && !is_word_char(text[strlen(word)]);
+    return starts(text, word) && !in_word(text + strlen(word));
+}
+
+static bool follows_word(const struct splitter *splitter, const char *at)
+{
+    const char *before = g_utf8_find_prev_char(splitter->text, at);
+    return before && in_word(before);
 }
 
 static bool starts_line(const struct splitter *splitter)
@@ -67,8 +79,8 @@ static void skip(struct splitter *splitter, const char *end)
 static bool take_quoted(struct splitter *splitter)
 {
     const char *start = splitter->at, *end = start + 1;
-    bool e_string = start > splitter->text && g_ascii_tolower(start[-1]) == 'e' &&
-                    (start - 1 == splitter->text || !is_word_char(start[-2]));
+    bool e_string =
+        follows_word(splitter, start) && g_ascii_tolower(start[-1]) == 'e' && !follows_word(splitter, start - 1);
     bool escapes = *start != '`' && (splitter->flavor == FLAVOR__MYSQL || e_string);
     while (*end && (*end != *start || end[1] == *start))
         end += *end == *start || (escapes && *end == '\\' && end[1]) ? 2 : 1;
@@ -84,10 +96,10 @@ static bool take_quoted(struct splitter *splitter)
 static bool take_dollar(struct splitter *splitter)
 {
     const char *start = splitter->at, *end = start + 1;
-    while (is_word_char(*end))
+    while (in_word(end))
         end++;
     if (*end != '$' || g_ascii_isdigit(start[1]) || splitter->flavor == FLAVOR__MYSQL ||
-        (start > splitter->text && is_word_char(start[-1]))) {
+        follows_word(splitter, start)) {
         take(splitter, start + 1);
         return true;
     }
@@ -134,7 +146,7 @@ static void take_word(struct splitter *splitter)
     static const char *const other_objects[] = {"table", "view", "index", "type", NULL};
     static const char *const uncounted[] = {"if", "loop", "while", "repeat", "for", NULL};
     const char *word = splitter->at, *end = word;
-    while (is_word_char(*end))
+    while (in_word(end))
         end++;
     if (splitter->statement->len == 0)
         splitter->creates = is_word(word, "create");
@@ -166,7 +178,7 @@ static bool is_line_comment(const struct splitter *splitter)
 {
     const char *at = splitter->at;
     if (splitter->flavor == FLAVOR__MYSQL)
-        return *at == '#' || (starts(at, "--") && (!at[2] || g_ascii_isspace(at[2])));
+        return *at == '#' || (starts(at, "--") && (!at[2] || is_space(at + 2)));
     return starts(at, "--") || (*at == '#' && splitter->flavor == FLAVOR__ANY_FLAVOR &&
                                 (splitter->statement->len == 0 || (starts_line(splitter) && at[1] == ' ')));
 }
@@ -178,7 +190,7 @@ static void pass_space(struct splitter *splitter)
     if (ends_line && splitter->after_hash && splitter->statement->len > 0)
         take(splitter, splitter->at + 1);
     else
-        skip(splitter, splitter->at + 1);
+        skip(splitter, g_utf8_next_char(splitter->at));
     if (ends_line) {
         splitter->after_hash = false;
         splitter->doubt = NULL;
@@ -219,9 +231,9 @@ static bool pass_token(struct splitter *splitter)
         return refuse(splitter, at, "a client's backslash command is not SQL; take it out");
     if (is_line_comment(splitter)) {
         skip(splitter, at + strcspn(at, "\r\n"));
-    } else if (g_ascii_isspace(*at)) {
+    } else if (is_space(at)) {
         pass_space(splitter);
-    } else if (is_word_char(*at)) {
+    } else if (in_word(at)) {
         take_word(splitter);
     } else {
         take_symbol(splitter);

@@ -19,6 +19,7 @@ struct sweep_options {
     char *seed, *seeds, *run_for, *rolls, *first_run, *var_fuzz, *workers, *repeat, *duration, *actions, *deadline,
         *baseline, *fail_fast, *reduce, *keep, *memory;
     char **set, **with, **focus, **without, **rules;
+    struct origins *origins;
 };
 
 static void free_options(void *data)
@@ -26,14 +27,17 @@ static void free_options(void *data)
     struct sweep_options *options = data;
     for (size_t at = 0; at < offsetof(struct sweep_options, set); at += sizeof(char *))
         g_free(G_STRUCT_MEMBER(char *, options, at));
-    for (size_t at = offsetof(struct sweep_options, set); at < sizeof *options; at += sizeof(char **))
+    for (size_t at = offsetof(struct sweep_options, set); at < offsetof(struct sweep_options, origins);
+         at += sizeof(char **))
         g_strfreev(G_STRUCT_MEMBER(char **, options, at));
+    origins_free(options->origins);
     g_free(options);
 }
 
 struct sweep_options *sweep_options_new(struct invocation *call)
 {
     struct sweep_options *options = g_new0(struct sweep_options, 1);
+    options->origins = origins_new();
     const GOptionEntry entries[] = {
         TEXT_OPTION("seed", &options->seed, "Run one trial; 0 draws a seed", "N"),
         TEXT_OPTION("seeds", &options->seeds, "Run a trial for each seed, such as 1..20 or 3,7,10..12", "A..B"),
@@ -345,7 +349,7 @@ SweepRequest *sweep_options_finish(const struct sweep_options *options, const ch
     SweepRequest *request = MESSAGE_NEW(call->arena, sweep_request);
     struct overrides overrides = {.shape = SHAPE__INIT};
     struct scenarios scenarios = {0};
-    g_autoptr(Origins) origins = origins_new();
+    struct origins *origins = options->origins;
     if (!read_sweep(options, request, call) || !read_overrides(options, &overrides, call) ||
         !scenarios_read(scenario ? scenario : DEFAULT_SCENARIO, options->with, &scenarios, origins, call->arena,
                         call->err))
@@ -359,4 +363,9 @@ SweepRequest *sweep_options_finish(const struct sweep_options *options, const ch
     request->scenarios = scenarios.items;
     request->n_scenarios = scenarios.n_items;
     return request;
+}
+
+const struct origins *sweep_options_origins(const struct sweep_options *options)
+{
+    return options->origins;
 }

@@ -90,6 +90,17 @@ static void signal_family(pid_t root, int signal)
         kill(g_array_index(family, pid_t, i), signal);
 }
 
+/* Why its wrapper left before the server had said anything, or NULL. The same build did start for its template. */
+static const char *wrapper_complaint(struct node *node, struct arena *arena)
+{
+    const struct death *death = &node->life->death;
+    if (!node->cluster->host->wrapper || node->lives > 1 || !death->starting || death->error || death->cause ||
+        death->notice)
+        return NULL;
+    const char *first_line = text_capture(node_log_tail(node, arena), "^(.+)", arena);
+    return first_line ? first_line : "it gave no reason";
+}
+
 /* With the lock held. */
 static void note_crash(struct node *node)
 {
@@ -97,7 +108,11 @@ static void note_crash(struct node *node)
     const struct death *death = &node->life->death;
     const char *outside = death_outside_cause(death), *refused = death_refused_setting(death, arena);
     const char *giver = refused ? node_setting_giver(node, refused) : NULL;
-    if (outside)
+    const char *complaint = wrapper_complaint(node, arena);
+    if (complaint)
+        recorder_error(node->cluster->recorder, "the wrapper %s did not start %s: %s", node->cluster->host->wrapper[0],
+                       node_name(node), complaint);
+    else if (outside)
         recorder_error(node->cluster->recorder, "%s %s", node_name(node), outside);
     else if (giver)
         recorder_error(node->cluster->recorder, "%s refuses %s of %s: %s", node_name(node), refused, giver,
@@ -115,11 +130,28 @@ static bool is_own_doing(const struct life *life, const struct log_line *line)
     return line->sign == LOG_DOOM && life->victim == life->pid;
 }
 
+/* A wrapper may run the server as a child of its own, and needs to outlive it to finish its trace. */
+static void find_server(struct node *node)
+{
+    struct life *life = node->life;
+    g_autofree char *path = g_build_filename(node->data, node->flavor->pid_file, NULL);
+    g_autofree char *text = NULL;
+    pid_t written = g_file_get_contents(path, &text, NULL, NULL) ? (pid_t)strtol(text, NULL, 10) : 0;
+    g_autoptr(GArray) family = subprocess_family(life->child.pid);
+    pthread_mutex_lock(&node->lock);
+    for (guint i = 0; i < family->len; i++)
+        if (g_array_index(family, pid_t, i) == written)
+            life->pid = written;
+    pthread_mutex_unlock(&node->lock);
+}
+
 void node_hear(const struct log_line *line, void *data)
 {
     struct node *node = data;
     struct life *life = node->life;
     struct log_line heard = *line;
+    if (life->death.starting && node->cluster->host->wrapper)
+        find_server(node);
     pthread_mutex_lock(&node->lock);
     life->signs[line->sign]++;
     if (line->sign == LOG_READY) {
@@ -278,29 +310,13 @@ bool node_await_sign(struct node *node, enum log_sign sign, unsigned count, doub
     return seen && !recorder_halted(node->cluster->recorder);
 }
 
-/* A wrapper may run the server as a child of its own. */
-static void find_server(struct node *node)
-{
-    struct life *life = node->life;
-    g_autofree char *path = g_build_filename(node->data, node->flavor->pid_file, NULL);
-    g_autofree char *text = NULL;
-    pid_t written = g_file_get_contents(path, &text, NULL, NULL) ? (pid_t)strtol(text, NULL, 10) : 0;
-    g_autoptr(GArray) family = subprocess_family(life->child.pid);
-    pthread_mutex_lock(&node->lock);
-    for (guint i = 0; i < family->len; i++)
-        if (g_array_index(family, pid_t, i) == written)
-            life->pid = written;
-    pthread_mutex_unlock(&node->lock);
-    g_autofree char *maps = g_strdup_printf("/proc/%d/maps", life->pid);
-    if (!life->maps)
-        g_file_get_contents(maps, &life->maps, NULL, NULL);
-}
-
 bool node_await_ready(struct node *node, unsigned count)
 {
     if (!node_await_sign(node, LOG_READY, count, START_LIMIT_S))
         return node_report_hang(node, FINDING_KIND__START_FAILURE, "process", "become ready");
-    find_server(node);
+    g_autofree char *maps = g_strdup_printf("/proc/%d/maps", node->life->pid);
+    if (!node->life->maps)
+        g_file_get_contents(maps, &node->life->maps, NULL, NULL);
     return true;
 }
 

@@ -1,9 +1,8 @@
 #include <signal.h>
-#include <unistd.h>
 
-#include "agent/keeper.h"
 #include "agent/trial/trial.h"
 #include "cli/agent_options.h"
+#include "cli/inquiry.h"
 #include "cli/local_farm.h"
 #include "cli/signals.h"
 #include "cli/sweep_options.h"
@@ -17,6 +16,7 @@
 
 /* How long a sweep may be unable to go on, as when its server is being rebuilt, before it is given up. */
 enum { STUCK_US = 3 * G_USEC_PER_SEC };
+enum { INQUIRY_LIMIT_MS = 10 * 1000 };
 
 static bool named_by_a_node(const SweepRequest *request, const char *install)
 {
@@ -50,14 +50,13 @@ static bool add_baseline(SweepRequest *request, struct installs *installs, struc
     return true;
 }
 
-static bool can_run_some(const SweepRequest *request, struct trial_host host, const struct install *install,
-                         struct error *err)
+static Scenario *first_runnable(const SweepRequest *request, const struct trial_host *host, struct error *err)
 {
-    host.install = install;
     for (size_t i = 0; i < request->n_scenarios; i++)
-        if (trial_runnable(request->scenarios[i], &host, err))
-            return true;
-    return error_wrap(err, "%s cannot run %s", install->name, request->name);
+        if (trial_runnable(request->scenarios[i], host, err))
+            return request->scenarios[i];
+    error_wrap(err, "%s cannot run %s", host->install->name, request->name);
+    return NULL;
 }
 
 /* The sweep covers each install that is not just there for a node or as the baseline. */
@@ -73,38 +72,26 @@ static bool choose_installs(SweepRequest *request, struct trial_host *host, stru
                 ARENA_PUSH(call->arena, request, installs, (char *)name);
         }
     }
-    if (!request->n_installs)
-        return error_set(call->err, "--baseline names the only install; give the build under test with -i");
-    const struct install *baseline = *request->baseline ? installs_find(&host->installs, request->baseline) : NULL;
-    for (size_t i = 0; i < request->n_installs; i++) {
-        const struct install *install = installs_find(&host->installs, request->installs[i]);
-        if (!can_run_some(request, *host, install, call->err))
-            return false;
-        if (baseline && baseline->server->flavor != install->server->flavor)
-            return error_set(call->err, "--baseline: %s and %s are of different flavors", baseline->name,
-                             install->name);
-    }
-    return true;
+    return request->n_installs ||
+           error_set(call->err, "--baseline names the only install; give the build under test with -i");
 }
 
-/* The number of the first install that the trials' user cannot run, from 1. */
-static int find_unreadable(G_GNUC_UNUSED const struct keeper_folders *folders, void *data)
+/* Only the build can say whether it has the user's variables. One that is slow to answer is left to its trials. */
+static bool check_install(const SweepRequest *request, struct inquiry inquiry, struct error *err)
 {
-    const struct installs *installs = data;
-    for (size_t i = 0; i < installs->n_items; i++)
-        if (access(installs->items[i]->program, R_OK | X_OK) != 0)
-            return (int)i + 1;
-    return 0;
-}
-
-static enum exit_status check_access(struct installs *installs, struct error *err)
-{
-    int found = keeper_run(&(struct keeper_job){.run = find_unreadable, .data = installs}, err);
-    if (found <= 0 || (size_t)found > installs->n_items)
-        return found < 0 ? STATUS_UNABLE : STATUS_CLEAN;
-    error_set(err, "servers run as an unprivileged user, who cannot read %s; move it, or name its owner in SQUALL_USER",
-              installs->items[found - 1]->folder);
-    return STATUS_USAGE;
+    const struct install *install = inquiry.host.install;
+    const struct install *baseline = installs_find(&inquiry.host.installs, request->baseline);
+    if (baseline && baseline->server->flavor != install->server->flavor)
+        return error_set(err, "--baseline: %s and %s are of different flavors", baseline->name, install->name);
+    TrialSpec spec = TRIAL_SPEC__INIT;
+    if (!(spec.scenario = first_runnable(request, &inquiry.host, err)))
+        return false;
+    spec.pinned = request->pinned;
+    spec.n_pinned = request->n_pinned;
+    if (spec.n_pinned || (spec.scenario->variables && spec.scenario->variables->n_extend))
+        inquiry.spec = &spec;
+    uint64_t limit_ms = request->deadline_ms ? MIN(request->deadline_ms / 4, INQUIRY_LIMIT_MS) : INQUIRY_LIMIT_MS;
+    return inquiry_run(&inquiry, (int)limit_ms, err) != STATUS_USAGE;
 }
 
 /* Two runs at once in one folder each get an output folder of their own. */
@@ -211,9 +198,12 @@ static enum exit_status run(struct invocation *call)
     if (!request || !agent_words_read(&words, "--jobs", jobs, &agent, call) ||
         !choose_installs(request, &agent.host, call))
         return STATUS_USAGE;
-    enum exit_status status = check_access(&agent.host.installs, call->err);
-    if (status != STATUS_CLEAN)
-        return status;
+    struct inquiry inquiry = {.host = agent.host, .origins = sweep_options_origins(sweep)};
+    for (size_t i = 0; i < request->n_installs; i++) {
+        inquiry.host.install = installs_find(&agent.host.installs, request->installs[i]);
+        if (!check_install(request, inquiry, call->err))
+            return STATUS_USAGE;
+    }
     return sweeping_prepare(request, call) ? run_sweep(request, &agent, started_us, call) : STATUS_USAGE;
 }
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from planted import pg_config
+from tiny import QUICK
 from trials import plainly, write_script
 
 
@@ -18,6 +19,21 @@ def test_a_wrapper_runs_each_life_and_its_traces_are_kept(squall, postgres, publ
     assert [failure["kind"] for failure in run.failures()] == ["assert"]
     traces = run.trial_folder() / "kept" / "primary" / "traces"
     assert [trace.read_text() for trace in traces.iterdir()] == ["hello primary\n"] * 3
+
+
+def test_a_wrapper_that_does_not_work_is_no_failure_of_the_server(squall, postgres, public_dir):
+    wrapper = write_script(public_dir / "recorder", "echo this host has no counters; exit 1")
+    run = squall.run(squall.write(QUICK), "-i", postgres, "--wrapper-cmd", wrapper, expect=3)
+    assert "did not start primary: this host has no counters" in run.report()["trials"][0]["reason"]
+    assert run.failures() == []
+
+
+def test_a_wrapper_gets_to_finish_the_trace_of_a_start_that_is_cut_short(squall, postgres, public_dir):
+    wrapper = write_script(public_dir / "recorder", 'trace=$1; shift; "$@" || true; echo whole > "$trace"')
+    scenario = squall.write("steps: [kill, start: {interrupted: true}, sql: {query: SELECT 1, expect: 2}]")
+    run = squall.run(scenario, "-i", postgres, "--seed", 1, "--wrapper-cmd", f"{wrapper} {{trace}}", expect=1)
+    traces = run.trial_folder() / "kept" / "primary" / "traces"
+    assert [trace.read_text() for trace in traces.iterdir()] == ["whole\n"] * 3
 
 
 @pytest.mark.soak

@@ -97,8 +97,15 @@ def test_vars_prints_the_rolls_that_a_trial_gets(squall, postgres):
 )
 def test_a_mistake_in_a_spec_is_named_with_its_line(squall, postgres, spec, cause):
     overlay = squall.write(f"variables:\n  extend:\n    - {spec}\n")
-    message = squall("vars", "--with", overlay, "-i", postgres, expect=2).stderr
-    assert "scenario.yaml:3" in message and cause in message and message.count("\n") == 1
+    for command in ("vars", "run"):
+        message = squall(command, "--with", overlay, "-i", postgres, expect=2).stderr
+        assert "scenario.yaml:3" in message and cause in message and message.count("\n") == 1
+
+
+def test_a_pin_that_the_build_lacks_is_wrong_usage(squall, install):
+    run = squall.run("-i", install, "--set", "max_conections=50", expect=2)
+    assert run.stderr.startswith("squall: --set: ") and 'did you mean "max_connections"' in run.stderr
+    assert not run.out.exists()
 
 
 def test_toggles_are_sent_counted_and_logged(squall, install):

@@ -136,7 +136,9 @@ static void too_little_success_is_a_shortfall(void **state)
     assert_string_equal(shortfall(tally, &scenario, *state), "");
     add_times(tally, 10, "insert", "25006");
     assert_string_equal(shortfall(tally, &scenario, *state), "only 0 of 10 statements succeeded");
-    add_times(tally, 100, "insert", "ok");
+    add_times(tally, 39, "insert", "ok");
+    assert_string_equal(shortfall(tally, &scenario, *state), "only 39 statements succeeded, and a pass takes 40");
+    add_times(tally, 1, "insert", "ok");
     assert_string_equal(shortfall(tally, &scenario, *state), "");
 
     UserAction action = USER_ACTION__INIT;

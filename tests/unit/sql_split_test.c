@@ -21,6 +21,7 @@ static void semicolons_in_quotes_and_comments_end_nothing(void **state)
                  "SELECT '\\', E'\\';', $1, a$b$, 1 # 2|DO $f$ a;\n$$ $f$");
     assert_split(*state, FLAVOR__MYSQL, "SELECT /*+ BKA(t) */ 'a\\';', `;`, 1--1 # x;\n; /*!80000 DO 1 */;",
                  "SELECT /*+ BKA(t) */ 'a\\';', `;`, 1--1|/*!80000 DO 1 */");
+    assert_split(*state, FLAVOR__POSTGRES, "SELECT\u00a0'a\u00a0b',\u00a0$$;$$,\u00a0à", "SELECT 'a\u00a0b', $$;$$, à");
 }
 
 static void routine_bodies_stay_whole(void **state)

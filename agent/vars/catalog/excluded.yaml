@@ -64,6 +64,8 @@ mysql:
   limits that only make statements fail:
     [cte_max_recursion_depth, max_recursive_iterations, max_sp_recursion_depth, max_prepared_stmt_count, regexp_*,
      max_binlog_*cache_size, max_points_in_geometry, max_session_mem_used, parser_max_mem_size, tmp_disk_table_size]
+  throttles that stall statements for minutes:
+    [innodb_flush_sync]
   parts that the workload does not use:
     [myisam_*, aria_*, key_*, "*delayed*", delay_key_write, concurrent_insert, low_priority_updates, max_write_lock_count,
      preload_buffer_size, keep_files_on_create, deadlock_*, flush, flush_time, ft_*, innodb_ft_*, ngram_token_size,
