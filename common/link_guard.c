@@ -67,7 +67,7 @@ static uint64_t unread(struct link_guard *guard, int fd)
     return MAX(all, read) - read;
 }
 
-static void cut(int fd, uint64_t bytes)
+static void cut(int fd, size_t bytes)
 {
     struct sockaddr_storage peer;
     socklen_t length = sizeof peer;
@@ -75,8 +75,7 @@ static void cut(int fd, uint64_t bytes)
     if (getpeername(fd, (struct sockaddr *)&peer, &length) != 0 || shutdown(fd, SHUT_RDWR) != 0 ||
         getnameinfo((struct sockaddr *)&peer, length, host, sizeof host, NULL, 0, NI_NUMERICHOST) != 0)
         return;
-    g_autofree char *size = g_format_size(bytes);
-    fprintf(stderr, "squall: closed a link from %s, which was %s ahead of what has been read\n", host, size);
+    fprintf(stderr, "squall: closed a link from %s, which had sent %zu kB that was not read yet\n", host, bytes >> 10);
 }
 
 /* Only this thread makes the array longer, so its length needs no lock here. */

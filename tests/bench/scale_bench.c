@@ -19,11 +19,11 @@
 #include "coordinator/grants.h"
 
 /* A trial's records, in the proportions of the `replica` scenario. */
-enum { NODES = 2, WORKERS = 6, ACTIONS = 40, LATENCY_BUCKETS = 14, CLOSING_EVENTS = 4, STATS_US = 2000000 };
-enum { SLOT_LIMIT = 64, PULSE_US = 3000000, SWEEP_SEEDS = 1000000000 };
+enum { NODES = 2, WORKERS = 6, LATENCY_BUCKETS = 14, CLOSING_EVENTS = 4, STATS_US = 2000000 };
+enum { SLOT_LIMIT = 64, PULSE_US = 3000000, SWEEP_SEEDS = 1000000000, MEMORY_SAMPLES = 10 };
 
 struct settings {
-    int agents, slots, events;
+    int agents, slots, events, actions, trials;
     double trial_s, measure_s;
     char *dir;
 };
@@ -53,8 +53,9 @@ struct bench {
     Record **events, *stats;
     Result *result;
     struct rng rng;
-    uint64_t granted;
+    uint64_t granted, ended;
     GArray *waits_us;
+    GString *resident_mb; /* a list, through the time that is measured */
 };
 
 static void require(bool ok, const struct error *err)
@@ -69,11 +70,12 @@ static Stats *make_stats(struct bench *bench, int workers)
 {
     struct arena *arena = bench->arena;
     Stats *stats = MESSAGE_NEW(arena, stats);
-    for (int i = 0; i < workers * ACTIONS; i++) {
+    int actions = bench->settings.actions;
+    for (int i = 0; i < workers * actions; i++) {
         ActionStats *action = MESSAGE_NEW(arena, action_stats);
-        action->action = arena_printf(arena, "some_action_%d", i % ACTIONS);
+        action->action = arena_printf(arena, "some_action_%d", i % actions);
         action->total = action->ok = rng_below(&bench->rng, 1000);
-        action->worker = workers > 1 ? arena_printf(arena, "w%d", i / ACTIONS) : "";
+        action->worker = workers > 1 ? arena_printf(arena, "w%d", i / actions) : "";
         for (int bucket = 0; workers > 1 && bucket < LATENCY_BUCKETS; bucket++)
             ARENA_PUSH(arena, action, latency, rng_below(&bench->rng, 100));
         ARENA_PUSH(arena, stats, actions, action);
@@ -206,6 +208,7 @@ static void take_lease(struct bench *bench, struct simulated_agent *agent, uint6
     int64_t now = g_get_monotonic_time(), length = (int64_t)(bench->settings.trial_s * G_USEC_PER_SEC);
     bench->granted++;
     if (agent->n_asked) {
+        bench->ended++;
         g_array_append_vals(bench->waits_us, (int64_t[]){now - agent->asked_us[0]}, 1);
         memmove(agent->asked_us, agent->asked_us + 1, --agent->n_asked * sizeof *agent->asked_us);
     } else {
@@ -329,12 +332,15 @@ static char *free_url(struct arena *arena)
 }
 
 struct sample {
-    double wall_s, cpu_s, resident_mb, peak_mb;
+    double wall_s, cpu_s, peak_mb;
     uint64_t events, trials;
 };
 
-static double megabytes(const char *status, const char *field)
+static double megabytes(struct bench *bench, pid_t pid, const char *field)
 {
+    struct error err;
+    const char *status = file_read(arena_printf(bench->turn, "/proc/%d/status", pid), NULL, bench->turn, &err);
+    require(status, &err);
     return g_ascii_strtod(strstr(status, field) + strlen(field), NULL) / 1024;
 }
 
@@ -344,19 +350,14 @@ static struct sample take_sample(struct bench *bench, struct remote *remote, pid
     Request request = REQUEST__INIT;
     request.status = true;
     const Answer *answer = remote_ask(remote, &request, &err);
-    const char *status =
-        file_read(arena_printf(bench->arena, "/proc/%d/status", coordinator), NULL, bench->arena, &err);
-    require(answer && status, &err);
+    require(answer, &err);
     clockid_t clock;
     struct timespec cpu;
     clock_getcpuclockid(coordinator, &clock);
     clock_gettime(clock, &cpu);
     return (struct sample){(double)g_get_monotonic_time() / G_USEC_PER_SEC,
-                           (double)cpu.tv_sec + (double)cpu.tv_nsec / 1e9,
-                           megabytes(status, "VmRSS:"),
-                           megabytes(status, "VmHWM:"),
-                           answer->status->events,
-                           answer->status->trials};
+                           (double)cpu.tv_sec + (double)cpu.tv_nsec / 1e9, megabytes(bench, coordinator, "VmHWM:"),
+                           answer->status->events, answer->status->trials};
 }
 
 /* In milliseconds. */
@@ -402,11 +403,11 @@ static void print_result(struct bench *bench, struct sample before, struct sampl
     g_array_sort(bench->waits_us, ascending);
     double seconds = after.wall_s - before.wall_s;
     printf("{\"agents\": %d, \"slots\": %d, \"seconds\": %.1f, \"trials\": %" PRIu64 ", \"trials_per_s\": %.0f, "
-           "\"events_per_s\": %.0f, \"cores\": %.2f, \"first_mb\": %.0f, \"last_mb\": %.0f, \"peak_mb\": %.0f, "
+           "\"events_per_s\": %.0f, \"cores\": %.2f, \"resident_mb\": [%s], \"peak_mb\": %.0f, "
            "\"lease_p50_ms\": %.1f, \"lease_p99_ms\": %.1f, \"submit_ms\": %.1f}\n",
            bench->settings.agents, bench->settings.agents * bench->settings.slots, seconds, after.trials,
            (double)(after.trials - before.trials) / seconds, (double)(after.events - before.events) / seconds,
-           (after.cpu_s - before.cpu_s) / seconds, before.resident_mb, after.resident_mb, after.peak_mb,
+           (after.cpu_s - before.cpu_s) / seconds, bench->resident_mb->str, after.peak_mb,
            wait_ms(bench->waits_us, 0.5), wait_ms(bench->waits_us, 0.99), submit_ms);
 }
 
@@ -436,9 +437,14 @@ static void measure(struct bench *bench, const char *dir)
     struct sample before = take_sample(bench, remote, coordinator);
     run_agents(bench, events, 0.2); /* what piled up during the sample is our own delay */
     g_array_set_size(bench->waits_us, 0);
-    for (int second = 0; second < settings->measure_s; second++) {
-        ask_and_ignore(watcher);
-        run_agents(bench, events, 1);
+    for (int part = 1, second = 0; part <= MEMORY_SAMPLES; part++) {
+        uint64_t trials = (uint64_t)settings->trials * (uint64_t)part / MEMORY_SAMPLES;
+        for (; second < settings->measure_s * part / MEMORY_SAMPLES || bench->ended < trials; second++) {
+            ask_and_ignore(watcher);
+            run_agents(bench, events, 1);
+        }
+        g_string_append_printf(bench->resident_mb, part > 1 ? ", %.0f" : "%.0f",
+                               megabytes(bench, coordinator, "VmRSS:"));
     }
     print_result(bench, before, take_sample(bench, remote, coordinator), submit_ms);
     close(stop);
@@ -447,16 +453,20 @@ static void measure(struct bench *bench, const char *dir)
 
 int main(int argc, char **argv)
 {
-    struct bench bench = {.settings = {.agents = 2000, .slots = 8, .events = 290, .trial_s = 90, .measure_s = 30},
-                          .arena = arena_new(),
-                          .turn = arena_new(),
-                          .rng = rng_stream(1, "scale"),
-                          .waits_us = g_array_new(FALSE, FALSE, sizeof(int64_t))};
+    struct bench bench = {
+        .settings = {.agents = 2000, .slots = 8, .events = 290, .actions = 40, .trial_s = 90, .measure_s = 30},
+        .arena = arena_new(),
+        .turn = arena_new(),
+        .rng = rng_stream(1, "scale"),
+        .waits_us = g_array_new(FALSE, FALSE, sizeof(int64_t)),
+        .resident_mb = g_string_new(NULL)};
     struct settings *settings = &bench.settings;
     const GOptionEntry entries[] = {
         {"agents", 0, 0, G_OPTION_ARG_INT, &settings->agents, "Default: 2000", "N"},
         {"slots", 0, 0, G_OPTION_ARG_INT, &settings->slots, "On each agent. Default: 8", "N"},
         {"events", 0, 0, G_OPTION_ARG_INT, &settings->events, "In each trial. Default: 290", "N"},
+        {"actions", 0, 0, G_OPTION_ARG_INT, &settings->actions, "That each worker counts. Default: 40", "N"},
+        {"trials", 0, 0, G_OPTION_ARG_INT, &settings->trials, "Go on until this many have ended", "N"},
         {"trial", 0, 0, G_OPTION_ARG_DOUBLE, &settings->trial_s, "A trial's length. Default: 90", "SECONDS"},
         {"seconds", 0, 0, G_OPTION_ARG_DOUBLE, &settings->measure_s, "How long to measure. Default: 30", "SECONDS"},
         {"dir", 0, 0, G_OPTION_ARG_FILENAME, &settings->dir, "Where to put the output folder. Default: /var/tmp",

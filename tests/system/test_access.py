@@ -36,6 +36,7 @@ class Peer:
         self.wire = wire
         self.socket = context.socket(zmq.DEALER)
         self.socket.routing_id = b"%016d" % id(self)
+        self.socket.rcvhwm = 1
         self.socket.rcvtimeo = int(PATIENCE_S * 1000)
         if key:
             self.socket.curve_secretkey, self.socket.curve_serverkey = key["secret"], key["coordinator"]
@@ -217,6 +218,20 @@ def test_a_message_of_too_many_frames_closes_its_link_and_no_other(fleet, agent)
         assert bystander.ask(request={"reason": "x" * (8 << 20)}).refusal
     assert peak_megabytes(fleet.coordinator) < 2000
     assert fleet.coordinator.stderr.count("closed a link") == 1
+
+
+def test_a_peer_that_reads_nothing_is_not_sent_everything(fleet, connect, agent):
+    operator, peer = connect(read_key(fleet.operator_key)).learn_versions(), agent("east")
+    sweep = {"scenarios": [{"description": "x" * (4 << 20)}], "seeds": [{"first": 1, "last": 1}], "run_block": 1}
+    assert operator.ask(request={"id": 1, "submit": sweep}).answer.sweep
+    for instance in range(100):  # each is due an offer, which holds the scenario
+        peer.send(news={"instance": str(instance), "pulse": {"slots": 1}, "host": {}})
+    wait_for("all of them", lambda: len(operator.ask(request={"id": 2, "status": True}).answer.status.agents) == 100)
+
+    offers = 0
+    while not (envelope := peer.ask()).refusal:
+        offers += envelope.orders.HasField("offer")
+    assert 60 < offers < 100
 
 
 def test_secrets_stay_in_files_that_only_their_owner_reads(squall, fleet, postgres):

@@ -38,6 +38,16 @@ def pack(squall, generator, name, *options):
     return next(folder.glob("squall*"))
 
 
+def libraries(package):
+    return [each.split()[0] for each in run("dpkg-deb", "--field", package, "Depends").split(",")]
+
+
+def install(host, *packages):
+    host.sh("mkdir -p /etc/postgresql-common/createcluster.d")
+    (host.root / "etc/postgresql-common/createcluster.d/none.conf").write_text("create_main_cluster = false\n")
+    host.sh(f"apt-get update; DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends {' '.join(packages)}")
+
+
 @pytest.fixture
 def package(squall):
     if os.geteuid() != 0 or not all(map(shutil.which, ["ansible-playbook", "mmdebstrap", "systemd-nspawn", "ssh"])):
@@ -47,8 +57,7 @@ def package(squall):
 
 @pytest.fixture
 def hosts(squall, package):
-    libraries = [each.split()[0] for each in run("dpkg-deb", "--field", package, "Depends").split(",")]
-    root = image(squall.program.parent / "hosts", [*libraries, "postgresql-15", *SLURM])
+    root = image(squall.program.parent / "hosts", [*libraries(package), "postgresql-15", *SLURM])
     with fresh_hosts(root, ["farm", "one", "two"], squall.folder) as booted:
         yield booted
 
@@ -92,6 +101,23 @@ class Farm:
 def assert_each_seed_has_a_verdict(trials, seeds):
     assert sorted(trial["seed"] for trial in trials) == list(seeds)
     assert {trial["verdict"] for trial in trials} <= {"pass", "fail"}
+
+
+def test_each_package_runs_a_trial_where_there_are_no_sources(squall, hosts, package):
+    host = hosts[0]
+    shutil.copy(package, host.root / "srv/squall.deb")
+    install(host, "/srv/squall.deb", "postgresql-15")
+    host.sh("useradd --create-home tester")
+    run("tar", "-xf", pack(squall, "TGZ", "tarball"), "-C", host.root / "home/tester", "--strip-components=1")
+
+    for prefix in ("/usr", "/home/tester"):
+        command = f"runuser -u tester -- {prefix}/bin/squall run --seed 1 --duration 1 --reduce 0 --out out"
+        host.sh(f"cd ~tester; rm -rf out; {command} || test $? = 1")
+        (trial,) = json.loads(host.sh("cat ~tester/out/report.json"))["trials"]
+        assert_each_seed_has_a_verdict([trial], [1])
+        assert trial["statements"]["ok"] > 0
+        assert "squall coordinator" in host.sh(f"zcat {prefix}/share/man/man1/squall.1.gz")
+        assert "_squall" in host.sh(f"source {prefix}/share/bash-completion/completions/squall; complete -p squall")
 
 
 def test_a_farm_is_deployed_upgraded_and_removed(squall, hosts, package):
@@ -139,15 +165,12 @@ def test_slurm_runs_agents_and_pre_empts_them(squall, hosts, package):
     head = hosts[0]
     key = head.sh("runuser -u squall-coordinator -- squall grant --dir /var/lib/squall-coordinator --role agent slurm")
     tarball = pack(squall, "TGZ", "tarball")
-    libraries = " ".join(each.split()[0] for each in run("dpkg-deb", "--field", package, "Depends").split(","))
     for host in hosts:
-        host.sh("mkdir -p /etc/slurm /etc/postgresql-common/createcluster.d; useradd --uid 2000 --create-home tester")
+        host.sh("mkdir -p /etc/slurm; useradd --uid 2000 --create-home tester")
         (host.root / "etc/slurm/slurm.conf").write_text(SLURM_CONF)
-        (host.root / "etc/postgresql-common/createcluster.d/none.conf").write_text("create_main_cluster = false\n")
         (host.root / "home/tester/slurm.key").write_text(f"{key}\n")
         run("tar", "-xf", tarball, "-C", host.root / "home/tester", "--strip-components=1")
-        packages = "slurmctld slurm-client" if host is head else f"slurmd postgresql-15 {libraries}"
-        host.sh(f"apt-get update; DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends {packages}")
+        install(host, *(["slurmctld", "slurm-client"] if host is head else ["slurmd", "postgresql-15", *libraries(package)]))
         (host.root / "etc/munge/munge.key").write_bytes((head.root / "etc/munge/munge.key").read_bytes())
         host.sh("chown tester ~tester/slurm.key; chmod 600 ~tester/slurm.key; systemctl restart munge 'slurm*d'")
 

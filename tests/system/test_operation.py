@@ -45,6 +45,13 @@ def test_watch_report_and_fetch_work_from_afar(squall, fleet, postgres):
     assert not list((fleet.agent_folder("a") / "agent" / "leases").iterdir())
 
 
+def test_watching_the_whole_fleet_shows_its_rates(squall, fleet, postgres):
+    fleet.agent("a", "-i", postgres)
+    watcher = fleet.start("watch")
+    fleet("submit", squall.write(SLOW))
+    watcher.wait_for_event("RATES", running="1")
+
+
 def test_cancel_stops_servers_and_frees_the_slot(squall, fleet, postgres):
     agent = fleet.agent("a", "-i", postgres)
     waiting = fleet.start("submit", squall.write(SLOW), "--seeds", "1..1000000000", "--wait")

@@ -3,8 +3,10 @@
 #include <string.h>
 
 #include "common/envelope.h"
+#include "common/files.h"
 #include "common/key.h"
 #include "common/message.h"
+#include "coordinator/service.h"
 
 static Envelope *round_trip(Envelope *envelope, struct arena *arena, struct error *err)
 {
@@ -77,10 +79,38 @@ static void a_damaged_key_file_is_refused_without_its_secret(G_GNUC_UNUSED void 
     }
 }
 
+static void count_reply(G_GNUC_UNUSED const struct route *route, G_GNUC_UNUSED GBytes *envelope, void *replies)
+{
+    ++*(size_t *)replies;
+}
+
+static void a_link_past_its_rate_is_ignored_and_no_other(G_GNUC_UNUSED void **state)
+{
+    enum { RATE = 1000 };
+    g_autofree char *dir = g_dir_make_tmp(NULL, NULL);
+    size_t replies = 0, sent = 0;
+    struct error err;
+    struct service *service = service_open(
+        &(struct service_options){.dir = dir, .lease_timeout_ms = 60000, .send = count_reply, .data = &replies}, &err);
+    for (; replies == sent && sent < 1000 * (size_t)RATE; sent++) {
+        service_begin(service);
+        service_take(service, &(struct letter){.route.id = {1}});
+        service_end(service);
+    }
+    assert_in_range(replies, RATE, sent - 1);
+    service_begin(service);
+    service_take(service, &(struct letter){.route.id = {2}});
+    service_end(service);
+    assert_int_equal(replies, sent);
+    service_close(service);
+    assert_true(tree_remove(dir, &err));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         ARENA_TEST(nesting_has_a_limit),
+        cmocka_unit_test(a_link_past_its_rate_is_ignored_and_no_other),
         ARENA_TEST(the_number_of_fields_has_a_limit),
         ARENA_TEST(another_protocol_still_tells_its_version),
         cmocka_unit_test(a_key_file_is_read_as_editors_save_it),
