@@ -1,5 +1,6 @@
 /* A conversation with a coordinator, and then its reports. Each line is a letter from the agent `a` or `b` or from
- * the operator `o`: that character, and an Envelope in YAML. A line `!` restarts the coordinator. */
+ * the operator `o`: that character, and an Envelope in YAML. A line `!` restarts the coordinator. Lease N is the Nth
+ * that was granted, since real ids come from the clock. */
 #include <jansson.h>
 #include <string.h>
 
@@ -14,21 +15,54 @@ static const struct key GUESTS[] = {
     {.name = "o", .role = ROLE_OPERATOR, .public_key = "o"},
 };
 
-static void check_reply(const struct route *route, GBytes *bytes, void *arena)
+struct conversation {
+    struct arena *arena;
+    uint64_t *leases;
+    size_t n_leases;
+};
+
+static void check_reply(const struct route *route, GBytes *bytes, void *data)
 {
+    struct conversation *talk = data;
+    struct arena *arena = talk->arena;
     struct error err;
     const Envelope *reply = envelope_unpack(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), arena, &err);
     g_assert(reply);
     g_assert(!reply->answer || route->id[0] == 'o');
     g_assert(!reply->orders || route->id[0] == 'a' || route->id[0] == 'b');
+    if (reply->orders && reply->orders->lease)
+        ARENA_PUSH(arena, talk, leases, reply->orders->lease->id);
 }
 
-static void deliver(struct service *service, const char *line, struct arena *arena)
+static void name_lease(const struct conversation *talk, uint64_t *number)
 {
+    if (*number >= 1 && *number <= talk->n_leases)
+        *number = talk->leases[*number - 1];
+}
+
+static void name_leases(const struct conversation *talk, News *news)
+{
+    for (size_t i = 0; i < news->n_batches; i++)
+        name_lease(talk, &news->batches[i]->lease);
+    for (size_t i = 0; news->pulse && i < news->pulse->n_held; i++)
+        name_lease(talk, &news->pulse->held[i]);
+    if (news->pulse)
+        name_lease(talk, &news->pulse->heard);
+    if (news->upload)
+        name_lease(talk, &news->upload->lease);
+    if (news->download)
+        name_lease(talk, &news->download->lease);
+}
+
+static void deliver(struct service *service, const char *line, const struct conversation *talk)
+{
+    struct arena *arena = talk->arena;
     struct error err;
     Envelope *envelope = yaml_message_parse(arena, &envelope__descriptor, "letter", line + 1, NULL, &err);
     if (!envelope)
         return;
+    if (envelope->news)
+        name_leases(talk, envelope->news);
     g_autoptr(GBytes) bytes = envelope_pack(envelope);
     struct letter letter = {.route = {.id = {(uint8_t)*line}, .public_key = {*line}}};
     letter.bytes = g_bytes_get_data(bytes, &letter.length);
@@ -65,12 +99,13 @@ static void check_report(ReportFormat format)
 
 void fuzz_one(const char *text, size_t size G_GNUC_UNUSED, struct arena *arena)
 {
+    struct conversation talk = {.arena = arena};
     struct service_options options = {.dir = fuzz_folder(),
                                       .lease_timeout_ms = 60000,
                                       .guests = GUESTS,
                                       .n_guests = G_N_ELEMENTS(GUESTS),
                                       .send = check_reply,
-                                      .data = arena};
+                                      .data = &talk};
     struct service *service = NULL;
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     for (char **line = lines; *line; line++) {
@@ -80,7 +115,7 @@ void fuzz_one(const char *text, size_t size G_GNUC_UNUSED, struct arena *arena)
         if (**line == '!')
             service_close(g_steal_pointer(&service));
         else if (**line)
-            deliver(service, *line, arena);
+            deliver(service, *line, &talk);
     }
     service_close(service);
     for (ReportFormat format = REPORT_FORMAT__TEXT; format <= REPORT_FORMAT__BUG; format++)
