@@ -30,8 +30,12 @@ bool node_write_settings(const struct node *node, const char *path, const char *
 {
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(GString) text = g_string_new(header);
-    for (size_t i = 0; i < settings.n_items; i++)
-        g_string_append_printf(text, "%s\n", setting_config_line(node->flavor->id, settings.items[i], arena));
+    for (size_t i = 0; i < settings.n_items; i++) {
+        bool optional = node->cluster->replayed && !probe_find(node->probe, settings.items[i]->name);
+        g_string_append_printf(text, "%s%s\n",
+                               optional ? setting_optional_prefix(node->flavor->id, settings.items[i]) : "",
+                               setting_config_line(node->flavor->id, settings.items[i], arena));
+    }
     return file_write(path, text->str, -1, 0600, err);
 }
 
@@ -64,7 +68,8 @@ bool node_make_pool(struct node *node, struct error *err)
         .spec = node->cluster->spec,
         .probe = node->probe,
         .needs = settings_merge(held_for_set_steps(node, arena), node->flavor->needs(node, arena), arena),
-        .config = SETTINGS_OF(node->spec, config)};
+        .config = SETTINGS_OF(node->spec, config),
+        .replaying = node->cluster->replayed != NULL};
     node->pool = pool_for_node(&request, arena, err);
     return node->pool != NULL;
 }

@@ -12,6 +12,7 @@ struct vars_dialect {
     Mechanism server_wide;
     const char *const *no_options; /* what a config file cannot hold; ends with NULL */
     const char *(*config_line)(const Setting *setting, struct arena *arena);
+    const char *(*optional_prefix)(const char *name);
     const char *(*session_sql)(const Setting *setting, struct arena *arena);
     struct toggle_sql (*server_wide_sql)(const Setting *setting, struct arena *arena);
     struct scoped_sql (*scoped_sql)(const Setting *setting, struct arena *arena);

@@ -51,6 +51,12 @@ static const char *config_line(const Setting *setting, struct arena *arena)
     return arena_printf(arena, "%s = \"%s\"", known.name, value->str);
 }
 
+/* It may still be an option that is no variable, or a plugin's. */
+static const char *optional_prefix(const char *name)
+{
+    return g_str_has_prefix(name, FLAG_SET ".") ? "# This build lacks " : "loose_";
+}
+
 /* SET takes neither a quoted number, nor the suffixes and the truth values of an option file. */
 static const char *value_sql(const char *value, struct arena *arena)
 {
@@ -193,6 +199,7 @@ const struct vars_dialect mysql_vars = {
     .server_wide = MECHANISM__GLOBAL,
     .no_options = no_options,
     .config_line = config_line,
+    .optional_prefix = optional_prefix,
     .session_sql = session_sql,
     .server_wide_sql = global_sql,
     .scoped_sql = scoped_sql,

@@ -149,12 +149,14 @@ static bool add_own(struct builder *builder, VariableSpec *spec, struct error *e
     if (!fit_version(spec, builder->probe))
         return true;
     bool later = may_be_loaded(builder, spec->name);
+    if (request->replaying && !later && !(spec = fit_to_probe(spec, builder->probe, builder->arena)))
+        return true;
     if (!spec_suits_flavor(spec, flavor, err) || (!later && !fit_is_whole(spec, builder->probe, builder->arena, err)))
         return false;
     if (spec->tier > request->spec->scenario->var_fuzz || is_set(spec, request->needs) ||
         is_set(spec, SETTINGS_OF(request->spec, pinned)))
         return true;
-    if (later)
+    if (later && !request->replaying)
         ARENA_PUSH(builder->arena, &builder->placement.unproven, items, spec);
     if (is_set(spec, builder->placement.fixed))
         spec = spec_keep_mechanisms(spec, toggled, G_N_ELEMENTS(toggled), builder->arena);
@@ -236,7 +238,7 @@ const struct pool *pool_for_node(const struct pool_request *request, struct aren
     };
     for (size_t i = 0; i < scenario->n_workers; i++)
         builder.placement.workers += scenario->workers[i]->count;
-    if (!check_pinned(&builder, err) || !add_specs(&builder, err))
+    if ((!request->replaying && !check_pinned(&builder, err)) || !add_specs(&builder, err))
         return NULL;
 
     double memory = 0x1p20 * (spec->memory_mb ? spec->memory_mb : DEFAULT_MEMORY_MB);

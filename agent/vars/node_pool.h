@@ -14,6 +14,7 @@ struct pool_request {
     const Probe *probe;
     struct settings needs;  /* what steps and replication need; they leave the pool, and the node gets them */
     struct settings config; /* the node's own, as the scenario has it */
+    bool replaying; /* the build may be another than the scenario was written for, so what it lacks is no error */
 };
 
 /* Empty with --var-fuzz off. NULL if the scenario names a variable or a value that the build lacks. */

@@ -13,6 +13,12 @@ static const char *config_line(const Setting *setting, struct arena *arena)
     return arena_printf(arena, "%s = '%s'", setting->name, value->str);
 }
 
+/* The server takes any name with a dot, for an extension that it may load later. */
+static const char *optional_prefix(const char *name)
+{
+    return strchr(name, '.') ? "" : "# This build lacks ";
+}
+
 /* SET takes one literal as one item of these lists, where the config file splits it at its commas. */
 static bool is_quoted_list(const char *name)
 {
@@ -108,6 +114,7 @@ const struct vars_dialect postgres_vars = {
     .server_wide = MECHANISM__RELOAD,
     .no_options = (const char *const[]){NULL},
     .config_line = config_line,
+    .optional_prefix = optional_prefix,
     .session_sql = session_sql,
     .server_wide_sql = reload_sql,
     .scoped_sql = scoped_sql,

@@ -105,6 +105,11 @@ const char *setting_config_line(Flavor flavor, const Setting *setting, struct ar
     return sql ? arena_printf(arena, "# After the start: %s", sql) : vars_dialect(flavor)->config_line(setting, arena);
 }
 
+const char *setting_optional_prefix(Flavor flavor, const Setting *setting)
+{
+    return vars_dialect(flavor)->optional_prefix(setting->name);
+}
+
 const char *setting_session_sql(Flavor flavor, const Setting *setting, struct arena *arena)
 {
     return vars_dialect(flavor)->session_sql(setting, arena);

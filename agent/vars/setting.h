@@ -34,6 +34,8 @@ struct settings settings_merge_typed(struct settings base, struct settings typed
 
 /* A line of postgresql.conf or of an option file, with no newline. */
 const char *setting_config_line(Flavor flavor, const Setting *setting, struct arena *arena);
+/* What to put before the line of a setting that the probe did not find, so that a server that lacks it still starts. */
+const char *setting_optional_prefix(Flavor flavor, const Setting *setting);
 /* A few variables, such as MySQL's foreign_key_checks, are no options: their line is a comment, and this statement sets
  * them after each start. NULL for all others. */
 const char *setting_boot_sql(Flavor flavor, const Setting *setting, struct arena *arena);

@@ -63,6 +63,20 @@ def test_the_baseline_tells_a_shared_failure_from_one_that_it_lacks(squall, rele
     assert states == {True: "new", False: "known"} and len(run.failures()) == 2
 
 
+def test_the_baseline_replays_without_the_settings_that_it_lacks(squall, release):
+    scenario = squall.write(
+        """
+        var_fuzz: safe
+        config: {io_method: sync}
+        variables: {extend: {name: enable_self_join_elimination, bool: true, mechanisms: [session, startup]}}
+        steps: [sql: {query: SELECT 1, expect: 2}]
+        """
+    )
+    installs = ("-i", release("postgres-18"), "--baseline", release("postgres-15"))
+    run = squall.run(scenario, *installs, "--set", "enable_distinct_reordering=off", expect=0)
+    assert [failure["state"] for failure in run.failures()] == ["known"]
+
+
 def test_a_baseline_that_is_of_no_use_is_refused(squall, postgres, mariadb):
     for baseline, cause in ((mariadb, "different flavors"), (postgres, "the only install"), ("stock", "stock")):
         assert cause in squall.run("basic", "-i", postgres, "--baseline", baseline, expect=2).stderr

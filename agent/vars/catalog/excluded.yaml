@@ -23,7 +23,7 @@ postgres:
      timezone*, lc_*, default_text_search_config, xml*]
   hides damage, crawls or depends on the host:
     [ignore_*, zero_damaged_pages, data_sync_retry, debug_discard_caches, debug_io_direct, huge_page_size,
-     max_stack_depth, max_notify_queue_pages, recovery_init_sync_method]
+     composite_type_mismatch, max_stack_depth, max_notify_queue_pages, recovery_init_sync_method]
 
 mysql:
   paths, commands and plugins:
