@@ -126,6 +126,7 @@ static void go_blind(struct book *book)
 struct sight {
     const Audit *audit;
     const char *sql;
+    bool whole; /* the audit names every column that the table has */
     bool exists;
     const struct db_row *rows;
     size_t n_rows;
@@ -153,17 +154,17 @@ static void see_rows(struct sight *sight, const struct db_result *result)
         sight->hash += row_hash(&result->rows[i]);
 }
 
-static bool same_shape(const struct model *model, const struct sight *sight, bool whole)
+static bool same_shape(const struct model *model, const struct sight *sight)
 {
     if (!sight->exists)
         return !model_exists(model);
-    return model_has_columns(model, sight->audit->columns, sight->audit->n_columns, whole);
+    return model_has_columns(model, sight->audit->columns, sight->audit->n_columns, sight->whole);
 }
 
-static bool matches(const struct model *model, const struct sight *sight, bool whole)
+static bool matches(const struct model *model, const struct sight *sight)
 {
     struct digest digest = {0};
-    if (!same_shape(model, sight, whole))
+    if (!same_shape(model, sight))
         return false;
     model_rows(model, sight->audit, digest_row, &digest);
     return digest.n_rows == sight->n_rows && digest.hash == sight->hash;
@@ -184,7 +185,7 @@ static void report(struct watch *watch, const struct node *node, const struct bo
     g_autoptr(Arena) arena = arena_new();
     struct row_collector expected = {.arena = arena};
     struct row_set actual = {0};
-    bool same = same_shape(model, sight, !sight->audit->keys);
+    bool same = same_shape(model, sight);
     if (same)
         model_rows(model, sight->audit, row_collect, &expected);
     for (size_t i = 0; i < sight->n_rows; i++)
@@ -220,7 +221,7 @@ static size_t find_state(const struct book *book, const struct sight *sight, str
     size_t kept = SIZE_MAX;
     g_autoptr(Model) model = model_copy(book->base);
     for (size_t i = 0; i <= book->n_commits; i++) {
-        if (matches(model, sight, true)) {
+        if (matches(model, sight)) {
             kept = i;
             g_clear_pointer(found, model_free);
             *found = model_copy(model);
@@ -251,13 +252,16 @@ static void reconcile(struct watch *watch, const struct node *node, struct book 
 {
     size_t acknowledged = book->n_commits - in_doubt(book);
     watch->verdicts[CHECK_LEDGER]++;
-    if (matches(book->now, sight, true)) {
+    if (matches(book->now, sight)) {
         book->n_commits = acknowledged;
         return;
     }
     struct model *found = NULL;
     size_t kept = find_state(book, sight, &found);
     if (!found) {
+        /* The columns may tell that DDL which got no answer has happened. */
+        if (in_doubt(book) && !same_shape(book->now, sight))
+            apply_all(book->now, book->commits[acknowledged].effects, book->commits[acknowledged].n_effects);
         const char *excuse = book->trimmed ? excuse_from(watch, book, 0, node) : NULL;
         report(watch, node, book, book->now, sight, book->n_commits, excuse);
         go_blind(book);
@@ -297,7 +301,7 @@ static bool settle(struct visit *visit, struct book *book)
         visit_query(visit, CHECK_LEDGER, arena_printf(arena, queries[flavor].columns, book->table));
     if (!result)
         return false;
-    struct sight sight = {.sql = "SELECT k"};
+    struct sight sight = {.sql = "SELECT k", .whole = true};
     Audit *audit = MESSAGE_NEW(arena, audit);
     for (size_t i = 0; i < result->n_rows; i++) {
         if (strcmp(result->rows[i].cells[0], "k") == 0)
@@ -375,7 +379,7 @@ void ledger_audit(struct watch_session *session, const struct deed *deed, const 
     struct sight sight = {.audit = deed->watched->audit, .sql = deed->sql};
     see_rows(&sight, result);
     session->watch->verdicts[CHECK_LEDGER]++;
-    if (!book->blind && !matches(model, &sight, false)) {
+    if (!book->blind && !matches(model, &sight)) {
         report(session->watch, session->node, book, model, &sight, book->n_commits, NULL);
         go_blind(book);
     }

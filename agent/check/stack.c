@@ -276,10 +276,16 @@ void stack_of_process(pid_t pid, GString *text, Finding *finding, struct arena *
         g_string_append_printf(text, "process %d: no stack can be read\n\n", pid);
         return;
     }
+    /* Most threads of a server that hangs wait in one place, and would crowd out the one that they wait for. */
+    g_autoptr(GHashTable) first_with = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (size_t i = 0; i < stacks.n_items; i++) {
-        g_string_append_printf(text, "process %d, thread %d:\n", pid, stacks.items[i]->thread);
-        print_stack(text, stacks.items[i]);
-        g_string_append_c(text, '\n');
+        g_autoptr(GString) frames = g_string_new(NULL);
+        print_stack(frames, stacks.items[i]);
+        const struct stack *twin = g_hash_table_lookup(first_with, frames->str);
+        g_string_append_printf(text, "process %d, thread %d:\n%s\n", pid, stacks.items[i]->thread,
+                               twin ? arena_printf(arena, "as thread %d\n", twin->thread) : frames->str);
+        if (!twin)
+            g_hash_table_insert(first_with, g_strdup(frames->str), stacks.items[i]);
     }
     if (finding)
         set_frames(finding, pick_thread(&stacks, "mysql_execute_command"));

@@ -2,7 +2,7 @@
 #include "agent/node/internal.h"
 #include "common/words.h"
 
-enum { RECOVERY_BEGINS_S = 60, RESTART_BEGINS_S = 10 };
+enum { RECOVERY_BEGINS_S = 60, RESTART_BEGINS_S = 10, PROCESS_COMES_S = 2, PROCESS_POLL_MS = 10 };
 
 static bool interrupt_recovery(struct node *node)
 {
@@ -44,26 +44,40 @@ bool flavor_knows_process(const struct flavor *flavor, const char *kind)
 
 struct process {
     pid_t pid;
-    bool vital; /* the server cannot go on without it, however politely it is ended */
+    const char *kind;
 };
 
 /* Its pid is 0 if the node has no process of that kind now. */
-static struct process pick_process(struct node *node, const char *kind)
+static struct process find_process(struct node *node, const char *kind, uint64_t draw)
 {
-    uint64_t draw = rng_next(&node->cluster->rng);
     const struct db_result *processes = node_sql(node, "%s", node->flavor->processes_query);
     g_autoptr(GArray) family = subprocess_family(node->life->pid);
     g_autoptr(GArray) matching = g_array_new(false, false, sizeof(struct process));
     for (size_t i = 0; processes && i < processes->n_rows; i++) {
         const char *const *cells = processes->rows[i].cells;
-        struct process process = {(pid_t)strtol(cells[0], NULL, 10),
-                                  g_strcmp0(cells[1], node->flavor->vital_process) == 0};
+        struct process process = {(pid_t)strtol(cells[0], NULL, 10), g_intern_string(cells[1])};
         for (guint j = 0; j < family->len; j++)
             if (g_array_index(family, pid_t, j) == process.pid &&
                 (words_equal(kind, "any") || words_equal(kind, cells[1])))
                 g_array_append_val(matching, process);
     }
     return matching->len ? g_array_index(matching, struct process, draw % matching->len) : (struct process){0};
+}
+
+/* Some kinds come and go. If none comes, the step has tested nothing. */
+static struct process await_process(struct node *node, const char *kind)
+{
+    struct cluster *cluster = node->cluster;
+    uint64_t draw = rng_next(&cluster->rng);
+    g_autoptr(GTimer) waited = g_timer_new();
+    struct process process;
+    while (!(process = find_process(node, kind, draw)).pid &&
+           g_timer_elapsed(waited, NULL) < cluster_seconds(cluster, PROCESS_COMES_S) &&
+           cluster_sleep(cluster, PROCESS_POLL_MS))
+        continue;
+    if (!process.pid && !cluster->replayed)
+        recorder_inconclusive(cluster->recorder, "kill: %s has no process \"%s\"", node_name(node), kind);
+    return process;
 }
 
 static bool is_polite(int signal)
@@ -101,12 +115,11 @@ static bool kill_process(struct node *node, int signal, const char *kind)
 {
     if (!is_polite(signal) && !cluster_settle(node->cluster, node))
         return false;
-    struct process process = pick_process(node, kind);
+    struct process process = await_process(node, kind);
     pid_t pid = process.pid;
-    if (!pid && !node->cluster->replayed && !flavor_knows_process(node->flavor, kind))
-        recorder_inconclusive(node->cluster->recorder, "kill: %s has no process \"%s\"", node_name(node), kind);
-    bool ends_server = signal == SIGTERM && process.vital, polite = is_polite(signal) && !ends_server;
-    if (ends_server && !cluster_settle(node->cluster, node))
+    int fatal = pid ? node->flavor->fatal_signal(node->server, process.kind, signal) : 0;
+    bool polite = is_polite(signal) && !fatal;
+    if (fatal && !cluster_settle(node->cluster, node))
         return false;
     /* One that is ending by itself would cause no restart to wait for. */
     if (!pid || (!polite && !node_freeze_process(node, pid)))
@@ -123,7 +136,7 @@ static bool kill_process(struct node *node, int signal, const char *kind)
     unsigned restarts = node->life->signs[LOG_RESTARTING], readies = node->life->signs[LOG_READY];
     pthread_mutex_unlock(&node->lock);
     set_victim(node, pid);
-    kill(pid, signal);
+    kill(pid, fatal ? fatal : signal);
     kill(pid, SIGCONT);
     return await_own_restart(node, restarts, readies);
 }

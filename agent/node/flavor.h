@@ -86,7 +86,6 @@ struct flavor {
     const char *configured_query;           /* the same, for those that come with a configuration; may be NULL */
     const char *processes_query;            /* the pid and the kind of each process; NULL where there is only one */
     const char *const *process_kinds;       /* those of a server with no extensions; ends with NULL */
-    const char *vital_process;              /* the kind whose end, even by SIGTERM, ends the server */
     const char *const *torn_write_settings; /* when one is off, a kill may leave data that cannot recover */
     const struct log_rule *log_rules;
     unsigned recovery_ms; /* how long after LOG_RECOVERING a short recovery is still under way */
@@ -105,6 +104,9 @@ struct flavor {
     void (*arguments)(const struct node *node, struct words *command);
     /* Makes a running node take a setting that has been written to its configuration. */
     bool (*apply)(struct node *node, const Setting *setting);
+
+    /* Where the server cannot go on once this kind of process has had a polite `signal`: what to send. Else 0. */
+    int (*fatal_signal)(const ServerInfo *server, const char *kind, int signal);
 
     /* At the end of a trial, replicas first: whatever makes the stop quick. May be NULL. */
     bool (*wind_down)(struct node *node);

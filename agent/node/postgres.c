@@ -228,6 +228,15 @@ static bool empty_database(struct node *node)
            node_sql(node, "CREATE SCHEMA public");
 }
 
+/* From 18, SIGINT orders the checkpointer to close the WAL. It does so under the feet of other processes, and panics.
+ */
+static int fatal_signal(const ServerInfo *server, const char *kind, int signal)
+{
+    if (signal == SIGINT && server->version >= 180000 && g_strcmp0(kind, "checkpointer") == 0)
+        return SIGQUIT;
+    return signal == SIGTERM && g_strcmp0(kind, "startup") == 0 ? SIGTERM : 0;
+}
+
 const struct flavor postgres_flavor = {
     .id = FLAVOR__POSTGRES,
     .name = "postgres",
@@ -271,11 +280,11 @@ const struct flavor postgres_flavor = {
                                            "walsummarizer",
                                            "walwriter",
                                            NULL},
-    .vital_process = "startup",
     .torn_write_settings = (const char *const[]){"full_page_writes", NULL},
     .log_rules = log_rules,
     .recovery_ms = 30,
     .claim = claim,
+    .fatal_signal = fatal_signal,
     .initialize = initialize,
     .disown = disown,
     .defaults = defaults,

@@ -151,6 +151,13 @@ def test_rows_and_counters_changed_behind_the_ledgers_back(both_ways, install):
     assert "only here" in trial.text
 
 
+def test_a_read_of_one_index_blames_the_rows_and_not_the_columns(squall, postgres):
+    indexing = {"workload": {"actions": 12, "weights": {"ledger_index": 1, "ledger_read": 0}}}
+    emptying = sql("TRUNCATE " + ", ".join(f"ledger_{i}" for i in range(12)))
+    plan = scenario({"ledger_read": 1}, indexing, emptying, WORK, workers=12, focus=["ledger_ddl", "indexes"])
+    assert set(Trial(squall, postgres, plan).found) == {"lost-write: table _ lacks rows that were committed"}
+
+
 def test_a_load_that_got_no_answer_may_be_absent(squall, mariadb):
     # Every insert into the ledger's table ends its own connection, so a table that was truncated stays empty.
     hang_up = "CREATE OR REPLACE TRIGGER hang_up BEFORE INSERT ON ledger_0 FOR EACH ROW KILL CONNECTION_ID()"

@@ -57,6 +57,15 @@ def test_every_type_takes_every_write_and_every_change_of_layout(squall, server)
     assert {code: line for code, line in errors(run).items() if code not in EXPLAINED} == {}
 
 
+def test_shapes_are_compared_and_partitions_exchanged(squall, server):
+    names = ("spatial_write", "compare_spatial", "exchange_partition")
+    scenario = one_worker(squall, ", ".join(f"{name}: 1" for name in names), "index_types, partitions", "views")
+    run = squall.run(scenario, "-i", server, "--seed", 1, "--actions", 60)
+    actions = action_totals(run.report()["trials"])
+    assert all(actions[name]["ok"] == actions[name]["total"] > 0 for name in names)
+    assert "EXCHANGE PARTITION" in (run.trial_folder() / "logs" / "sql-conn-w0.log").read_text()
+
+
 def test_tables_move_between_tablespaces(squall, release):
     weights = "general_tablespace: 1, undo_tablespace: 1, insert: 2"
     scenario = one_worker(squall, weights, "tablespaces", f"views, {EVERY_LAYOUT}")

@@ -160,3 +160,15 @@ def test_nothing_outlives_squall(squall, request, nothing_left, server, ending):
     squall.close()
     nothing_left()
     assert not primary.data.exists() and not replica.data.exists()
+
+
+def test_sigint_to_the_checkpointer_is_no_crash(squall, release):
+    kills = "kill: {process: checkpointer, signal: INT}, kill: {node: replica, process: checkpointer, signal: INT}"
+    scenario = f"nodes: {{primary: {{}}, replica: {{replicates: primary}}}}\nsteps: [{kills}, check: replicas]"
+    run = squall.run(squall.write(scenario), "-i", release("postgres-18"), "--seed", 1, expect=0)
+    assert [event["state"] for event in run.events("NODE")].count("running") == 4
+
+
+def test_a_kill_that_finds_no_process_is_no_pass(squall, postgres):
+    run = squall.run(squall.write("steps: [kill: {process: archiver}]"), "-i", postgres, "--seed", 1, expect=3)
+    assert 'primary has no process "archiver"' in run.events("OUTCOME")[0]["reason"]

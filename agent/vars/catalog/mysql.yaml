@@ -141,7 +141,6 @@ sections:
       innodb_adaptive_flushing: {bool: true}
       innodb_adaptive_flushing_lwm: {choices: [0, 10, 70]}
       innodb_flushing_avg_loops: {choices: [1, 30, 1000]}
-      innodb_flush_sync: {choices: [on, on, off]}
       innodb_idle_flush_pct: {choices: [0, 50, 100]}
       innodb_old_blocks_pct: {choices: [5, 37, 95]}
       innodb_old_blocks_time: {choices: [0, 1, 1000]}

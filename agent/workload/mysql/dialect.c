@@ -99,6 +99,8 @@ static const struct dialect common = {
     .lacks = {[FEATURE_ARRAYS] = true,
               [FEATURE_UNLOGGED_TABLES] = true,
               [FEATURE_FULL_JOINS] = true,
+              [FEATURE_SAMPLES] = true,
+              [FEATURE_OWN_FUNCTIONS] = true,
               [FEATURE_MERGE] = true,
               [FEATURE_COPY] = true},
 
@@ -165,6 +167,7 @@ static void speak_mariadb(struct dialect *dialect)
     dialect->lacks[FEATURE_LATERAL] = true;
     dialect->lacks[FEATURE_TABLESPACES] = true;
     dialect->lacks[FEATURE_EXPRESSION_INDEXES] = true;
+    dialect->limits_with_ties = true;
     dialect->row_locks = mariadb_row_locks;
     dialect->explains = mariadb_explains;
     dialect->values_list = "(~0) AS ~1";

@@ -47,6 +47,13 @@ static bool reindex(struct plan *plan, const struct table *table)
     return true;
 }
 
+/* OPTIMIZE is logged after it has let go of the table, so it can land between an XA transaction's PREPARE and its
+ * COMMIT. That stops a replica for good, and would end many trials. */
+const char *mysql_optimize_scope(struct plan *plan)
+{
+    return plan_uses(plan, FEATURE_TWO_PHASE, 97) ? "LOCAL " : "";
+}
+
 static void compress(struct plan *plan, const struct table *table)
 {
     struct sql *clause = sql_feature(sql_word(plan, "ROW_FORMAT=COMPRESSED"), FEATURE_STORAGE_OPTIONS);
@@ -61,7 +68,9 @@ static bool rebuild(struct plan *plan, const struct table *table)
     if (!plan->shape->n_engines && plan_uses(plan, FEATURE_STORAGE_OPTIONS, 25))
         compress(plan, table);
     else if (rng_percent(plan->rng, 40))
-        mysql_ddl(plan, SQL(plan, "OPTIMIZE TABLE ~0", table_name(plan, table)))->disturbs = true;
+        mysql_ddl(plan,
+                  SQL(plan, "OPTIMIZE ~0TABLE ~1", sql_word(plan, mysql_optimize_scope(plan)), table_name(plan, table)))
+            ->disturbs = true;
     else
         plan->dialect->alter_table(plan, table, sql_word(plan, "FORCE"), false)->disturbs = true;
     return true;

@@ -16,6 +16,8 @@ Operation *mysql_ddl(struct plan *plan, const struct sql *tree);
 struct sql *mysql_index_definition(struct plan *plan, const struct table *table, const struct index *index);
 /* The PARTITION BY clause of a partitioned table. */
 struct sql *mysql_partitioning(struct plan *plan, const struct table *table);
+/* "LOCAL ", to keep an OPTIMIZE out of the binary log, or "". */
+const char *mysql_optimize_scope(struct plan *plan);
 void mysql_renew_undo_tablespace(struct plan *plan);
 
 /* The connection's collation, under which equal texts are identical. */

@@ -149,7 +149,8 @@ static bool repartition(struct plan *plan, const struct table *table)
     } else {
         const char *verb = plan_uses(plan, FEATURE_TRUNCATE, 10) ? "TRUNCATE" : RNG_PICK(plan->rng, verbs);
         uint32_t which = rng_below(plan->rng, MAX(table->n_partitions, 1));
-        alter_partitions(plan, table, sql_printf(plan, "%s PARTITION p%u", verb, which));
+        const char *scope = g_str_equal(verb, "OPTIMIZE") ? mysql_optimize_scope(plan) : "";
+        alter_partitions(plan, table, sql_printf(plan, "%s PARTITION %sp%u", verb, scope, which));
     }
     return true;
 }

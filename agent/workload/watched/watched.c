@@ -5,7 +5,8 @@
 #include "common/message.h"
 
 const struct module *const watched_modules[] = {
-    &verifier_module, &ledger_module, &counter_module, &list_module, &churn_module, &sealed_module, NULL,
+    &verifier_module, &ledger_module,  &counter_module,  &list_module, &churn_module,
+    &sealed_module,   &spatial_module, &exchange_module, NULL,
 };
 
 static const struct spelling spellings[] = {

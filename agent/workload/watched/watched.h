@@ -3,7 +3,8 @@
 
 #include "agent/workload/module.h"
 
-extern const struct module verifier_module, ledger_module, counter_module, list_module, churn_module, sealed_module;
+extern const struct module verifier_module, ledger_module, counter_module, list_module, churn_module, sealed_module,
+    spatial_module, exchange_module;
 
 /* An array and its length. */
 #define LIST_OF(array) array, G_N_ELEMENTS(array)
