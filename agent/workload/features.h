@@ -63,7 +63,7 @@
     X(SCALAR_SUBQUERIES, "scalar_subqueries", 80, "subqueries as values")                                              \
     X(CONDITIONALS, "conditionals", 88, "CASE, COALESCE, NULLIF, GREATEST and LEAST")                                  \
     X(OWN_FUNCTIONS, "own_functions", 35, "functions written in SQL and PL/pgSQL")                                     \
-    X(ROW_COMPARISONS, "row_comparisons", 40, "comparisons and assignments of several values at once")                 \
+    X(ROW_COMPARISONS, "row_comparisons", 40, "comparisons of several values at once")                                 \
     X(AGGREGATES, "aggregates", 88, "aggregates, GROUP BY and HAVING")                                                 \
     X(ROLLUP, "rollup", 65, "ROLLUP, CUBE and grouping sets")                                                          \
     X(DISTINCT, "distinct", 80, "DISTINCT")                                                                            \
@@ -80,6 +80,7 @@
     X(COPY, "copy", 50, "COPY")                                                                                        \
     X(RETURNING, "returning", 60, "RETURNING")                                                                         \
     X(DML_JOINS, "dml_joins", 70, "UPDATE and DELETE with joins")                                                      \
+    X(ROW_ASSIGNMENTS, "row_assignments", 20, "several columns set from one subquery")                                 \
     X(KEY_UPDATES, "key_updates", 70, "updates that change a key or move a row between partitions")                    \
     X(SAVEPOINTS, "savepoints", 70, "savepoints")                                                                      \
     X(TWO_PHASE, "two_phase", 50, "two-phase commit")                                                                  \

@@ -40,3 +40,7 @@ rules:
     pattern: Gist/DELETE
     flavor: postgres
     versions: *newest
+  - title: Two row assignments in one MERGE are mixed up
+    features: [merge, row_assignments]
+    flavor: postgres
+    versions: *all

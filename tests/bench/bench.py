@@ -65,7 +65,7 @@ def server_wide_toggles(trial: Json) -> int:
 
 
 def overhead(bench: Bench) -> Iterator[Figure]:
-    bench.trials("replica", "--actions", 1)  # makes the template
+    bench.trials("replica", "--actions", 50)  # makes the template
     times = [trial["wall_s"] - trial["workload_s"] for trial in bench.trials("replica", "--duration", 1)]
     limit = {"postgres": 0.5, "mysql": 3}[bench.install.flavor]
     value = f"{statistics.median(times):.2f} s ({min(times):.2f} to {max(times):.2f})"

@@ -123,7 +123,7 @@ static struct sql *btree_definition(struct plan *plan, const struct table *table
         parameters = sql_word(plan, duplicates ? " WITH (deduplicate_items = off)" : " WITH (fillfactor = 10)");
         postgres_clause(parameters, FEATURE_STORAGE_OPTIONS);
     }
-    bool strict = index->unique && !index->plain && postgres_since(plan, 15) && rng_percent(plan->rng, 30);
+    bool strict = index->unique && index->key.n_columns > 1 && postgres_since(plan, 15) && rng_percent(plan->rng, 30);
     return SQL(plan, "(~0)~1~2~3", items, included, strict ? sql_optional(sql_word(plan, " NULLS NOT DISTINCT")) : NULL,
                parameters);
 }

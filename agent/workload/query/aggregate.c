@@ -61,8 +61,8 @@ static struct sql *add_key(struct query *query, const struct scope *inputs, stru
     query->parameters = parameters;
     scope_add(query, groups,
               (struct value){key->type, key->small, value->source, value->name,
-                             computed || !value_is_plain(value) ? NULL : value->column, .expression = key,
-                             .appeal = 1});
+                             computed || !value_is_plain(value) || !value_is_stored(value) ? NULL : value->column,
+                             .expression = key, .appeal = 1});
     if (dialect->refuses_loose_grouping)
         sql_append_optional(query->plan, keys, key);
     else

@@ -118,7 +118,8 @@ static struct sql *draw_item(struct block *block, enum type type, size_t positio
     block->appeal = !value ? 3 : borrowed ? value->appeal + 3 : value->appeal;
     /* Where nothing compares it with a literal, an array may keep its own element type. */
     if (value)
-        return scoped(scope, (!inner && value->type == TYPE_ARRAY ? value_named : value_read)(query, value),
+        return scoped(scope,
+                      (block->request.outermost && value->type == TYPE_ARRAY ? value_named : value_read)(query, value),
                       value->type);
     type = type ? type : type_draw(query, scope);
     if (inner && chance(query, 22))

@@ -22,8 +22,9 @@ static void add_arm(struct query *query, const struct scope *outer, struct selec
 {
     struct plan *plan = query->plan;
     struct scope unused;
-    struct select arm =
-        select_block_draw(query, outer, (struct select_request){.like = select, .lateral = first.lateral}, &unused);
+    struct select arm = select_block_draw(
+        query, outer, (struct select_request){.like = select, .lateral = first.lateral, .outermost = first.outermost},
+        &unused);
     struct sql *word = chance(query, query->nesting ? 55 : 15) ? sql_word(plan, "UNION ALL")
                                                                : word_draw(query, plan->dialect->set_operators);
     select->sql->scope = arm.sql->scope = id;

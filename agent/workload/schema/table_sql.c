@@ -65,10 +65,9 @@ static struct sql *table_elements(struct plan *plan, const struct table *table)
             FEATURE_CHECK_CONSTRAINTS;
     const struct column *foreign = table_column_with(table, ROLE_FOREIGN);
     if (foreign) {
-        /* It must stay, or the check for orphans would find some. */
         struct sql *key = sql_printf(plan, "FOREIGN KEY (%s) REFERENCES %s (id) %s", foreign->name,
                                      foreign->parent->name, foreign->foreign_actions);
-        sql_append(plan, elements, sql_feature(key, FEATURE_FOREIGN_KEYS));
+        sql_append_optional(plan, elements, key)->feature = FEATURE_FOREIGN_KEYS;
     }
     return elements;
 }
