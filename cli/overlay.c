@@ -50,7 +50,7 @@ static void merge(ProtobufCMessage *into, const ProtobufCMessage *from, struct a
     }
 }
 
-NodeSpec *scenario_node(const Scenario *scenario, const char *name)
+static NodeSpec *scenario_node(const Scenario *scenario, const char *name)
 {
     for (size_t i = 0; i < scenario->n_nodes; i++)
         if (strcmp(scenario->nodes[i]->name, name) == 0)

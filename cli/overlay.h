@@ -8,6 +8,3 @@
  * its name; if there is none, it is added only when it replicates one that there is. `scenario` then shares what it
  * took with `overlay`, which is never changed. */
 void overlay_apply(Scenario *scenario, const Scenario *overlay, struct arena *arena);
-
-/* NULL if it has none of that name. */
-NodeSpec *scenario_node(const Scenario *scenario, const char *name);

@@ -268,26 +268,9 @@ bool scenarios_read(const char *name, char *const *overlays, struct scenarios *s
     return true;
 }
 
-struct weights_check {
-    const Scenario *scenario;
-    struct error *err;
-    bool ok;
-};
-
-static void check_weights(Step *step, void *data)
-{
-    struct weights_check *check = data;
-    if (check->ok && step->workload)
-        check->ok =
-            workload_validate_weights(check->scenario, step->workload->weights, step->workload->n_weights, check->err);
-}
-
 bool scenario_validate(const Scenario *scenario, const struct origins *origins, struct error *err)
 {
-    struct weights_check check = {scenario, err, false};
-    check.ok = trial_validate(scenario, err) && variables_validate(scenario, err) && workload_validate(scenario, err);
-    scenario_visit_steps(scenario, check_weights, &check);
-    if (check.ok)
+    if (trial_validate(scenario, err) && variables_validate(scenario, err) && workload_validate(scenario, err))
         return true;
     g_autofree char *fallback = g_strdup_printf("scenario %s", scenario->name);
     return origins_locate(origins, fallback, err);

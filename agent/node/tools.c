@@ -113,7 +113,8 @@ static bool run_tool(struct node *node, struct words *command, const char *input
 
 static const char *complaint(char *output, struct arena *arena)
 {
-    const char *first = text_capture(output, "^(.*(?:error:|\\[ERROR\\]|FATAL|fatal|PANIC).*)", arena);
+    const char *first = text_capture(
+        output, "^(.*(?:error:|\\[ERROR\\]|FATAL|fatal|PANIC|TRAP:|(?:unrecognized|invalid) option).*)", arena);
     const char *last = strrchr(g_strchomp(output), '\n');
     return first ? first : last ? last + 1 : output;
 }

@@ -129,9 +129,7 @@ static bool validate_checks(const Step *step, struct error *err)
     for (const char *const *name = watch_check_names; *name; name++)
         g_ptr_array_add(known, (char *)*name);
     for (size_t i = 0; i < step->n_check; i++) {
-        char *name = step->check[i];
-        for (char *c = name; *c; c++)
-            *c = g_ascii_tolower(*c);
+        const char *name = step->check[i];
         if (!g_ptr_array_find_with_equal_func(known, name, g_str_equal, NULL))
             return suggest_refuse(err, "check", name, (const char *const *)known->pdata, known->len);
     }

@@ -304,8 +304,3 @@ const char *pool_error_cause(const struct pool *pool, const char *code)
     }
     return NULL;
 }
-
-const Probe *pool_probe(const struct pool *pool)
-{
-    return pool->placement.probe;
-}

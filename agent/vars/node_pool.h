@@ -37,5 +37,3 @@ struct settings pool_session_pins(const struct pool *pool);
 struct settings pool_global_pins(const struct pool *pool);
 /* A variable of this node that may cause the error `code`, or NULL. `pool` may be NULL in these three. */
 const char *pool_error_cause(const struct pool *pool, const char *code);
-/* The probe that the pool was fitted to. */
-const Probe *pool_probe(const struct pool *pool);

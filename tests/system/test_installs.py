@@ -72,6 +72,12 @@ def test_a_valgrind_report_is_a_finding(squall, postgres, public_dir):
     assert failure["kind"] == "server-log" and "Invalid read" in failure["title"] and "overrun" in failure["title"]
 
 
+def test_a_tool_that_fails_is_quoted_by_its_cause(squall, postgres):
+    scenario = squall.write("{nodes: {primary: {init_args: --no-such}}, steps: [restart]}")
+    run = squall.run(scenario, "-i", postgres, expect=3)
+    assert "unrecognized option '--no-such'" in run.report()["trials"][0]["reason"]
+
+
 def test_a_rebuild_in_place_gets_a_new_template(squall, postgres, public_dir):
     # PostgreSQL finds its share/ folder relative to its programs.
     share = pg_config(postgres, "--sharedir")
