@@ -56,23 +56,14 @@ void spool_seek(int spool, struct spool_cursor *cursor, uint64_t entries)
         step(cursor, length);
 }
 
-/* Every worker's errors and latencies, every few seconds, would be most of a fleet's traffic. */
-static Stats *totals_by_action(const Stats *stats, struct arena *arena)
+/* The result brings the details. Sent every few seconds, they would be most of a fleet's traffic. */
+static Stats *total_of(const Stats *stats, struct arena *arena)
 {
-    Stats *totals = MESSAGE_NEW(arena, stats);
-    g_autoptr(GHashTable) by_action = g_hash_table_new(g_str_hash, g_str_equal);
-    for (size_t i = 0; i < stats->n_actions; i++) {
-        ActionStats *sum = g_hash_table_lookup(by_action, stats->actions[i]->action);
-        if (!sum) {
-            sum = MESSAGE_NEW(arena, action_stats);
-            sum->action = stats->actions[i]->action;
-            g_hash_table_insert(by_action, sum->action, sum);
-            ARENA_PUSH(arena, totals, actions, sum);
-        }
-        sum->total += stats->actions[i]->total;
-        sum->ok += stats->actions[i]->ok;
-    }
-    return totals;
+    Stats *total = MESSAGE_NEW(arena, stats);
+    ARENA_PUSH(arena, total, actions, MESSAGE_NEW(arena, action_stats));
+    for (size_t i = 0; i < stats->n_actions; i++)
+        total->actions[0]->total += stats->actions[i]->total;
+    return total;
 }
 
 Batch *spool_batch(int spool, struct spool_cursor *cursor, size_t bytes, struct arena *arena)
@@ -85,7 +76,7 @@ Batch *spool_batch(int spool, struct spool_cursor *cursor, size_t bytes, struct 
         Record *record = entry->record ? entry->record : MESSAGE_NEW(arena, record);
         record->roll = NULL;
         record->outcome = NULL;
-        record->stats = record->stats ? totals_by_action(record->stats, arena) : NULL;
+        record->stats = record->stats ? total_of(record->stats, arena) : NULL;
         ARENA_PUSH(arena, batch, records, record);
     }
     return batch;

@@ -66,17 +66,17 @@ static void require(bool ok, const struct error *err)
     }
 }
 
-static Stats *make_stats(struct bench *bench, int workers)
+static Stats *make_stats(struct bench *bench)
 {
     struct arena *arena = bench->arena;
     Stats *stats = MESSAGE_NEW(arena, stats);
     int actions = bench->settings.actions;
-    for (int i = 0; i < workers * actions; i++) {
+    for (int i = 0; i < WORKERS * actions; i++) {
         ActionStats *action = MESSAGE_NEW(arena, action_stats);
         action->action = arena_printf(arena, "some_action_%d", i % actions);
         action->total = action->ok = rng_below(&bench->rng, 1000);
-        action->worker = workers > 1 ? arena_printf(arena, "w%d", i / actions) : "";
-        for (int bucket = 0; workers > 1 && bucket < LATENCY_BUCKETS; bucket++)
+        action->worker = arena_printf(arena, "w%d", i / actions);
+        for (int bucket = 0; bucket < LATENCY_BUCKETS; bucket++)
             ARENA_PUSH(arena, action, latency, rng_below(&bench->rng, 100));
         ARENA_PUSH(arena, stats, actions, action);
     }
@@ -91,12 +91,14 @@ static void make_messages(struct bench *bench)
     bench->host->installs[0]->name = "postgres";
     bench->host->installs[0]->server = MESSAGE_NEW(arena, server_info);
     bench->stats = MESSAGE_NEW(arena, record);
-    bench->stats->stats = make_stats(bench, 1);
+    bench->stats->stats = MESSAGE_NEW(arena, stats);
+    ARENA_PUSH(arena, bench->stats->stats, actions, MESSAGE_NEW(arena, action_stats));
+    bench->stats->stats->actions[0]->total = 1000;
 
     Result *result = bench->result = MESSAGE_NEW(arena, result);
     result->outcome = MESSAGE_NEW(arena, outcome);
     result->outcome->verdict = VERDICT__PASS;
-    result->stats = make_stats(bench, WORKERS);
+    result->stats = make_stats(bench);
     for (int node = 0; node < NODES; node++)
         ARENA_PUSH(arena, result, rolls, MESSAGE_NEW(arena, node_settings));
     bench->events = ARENA_ARRAY(arena, Record *, (size_t)bench->settings.events);
