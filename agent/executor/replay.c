@@ -220,7 +220,9 @@ static void await_lane(struct lane *lane, uint64_t start, bool same_lane)
         bool overlapped = start && turn->recorded_end > start && !same_lane;
         if (overlapped && (turn->passed || replayer->recorded->racing || !lane->runner))
             return;
-        if (cond_wait_until(&replayer->done, &replayer->lock, g_get_monotonic_time() + look))
+        /* What was blocked before mostly still is. */
+        bool at_once = turn->passed && look == FIRST_LOOK_US;
+        if (!at_once && cond_wait_until(&replayer->done, &replayer->lock, g_get_monotonic_time() + look))
             continue;
         look = MIN(2 * look, LAST_LOOK_US);
         bool blocked = is_blocked(lane);

@@ -6,12 +6,14 @@
 #include "agent/reduce/judge.h"
 #include "agent/reduce/names.h"
 #include "agent/reduce/passes.h"
+#include "agent/reduce/timing.h"
 
 enum {
     MOST_SUSPECTS = 5,
     RECENT_OPERATIONS = 200,
     MOST_RIVALS = 6,
-    WHOLE_ROUNDS = 4,
+    WHOLE_ROUNDS = 3,
+    REDUCED_ROUNDS = 12,
     GUESS_PERCENT = 15,
     ALL_GUESSES_PERCENT = 35,
     WHOLE_PERCENT = 90
@@ -222,11 +224,12 @@ static bool is_rival(const struct guess *guess, const struct action *action, con
 }
 
 /* A race between two statements is hard to time, but holding one's transaction open is not. */
-static bool try_rivals(struct search *search, struct guess guess, enum tuning tuning, struct arena *arena)
+static bool try_rivals(struct search *search, struct guess guess, enum depth depth, enum tuning tuning,
+                       struct arena *arena)
 {
     const bool *related = names_related(guess.base, guess.fault, false, arena);
     guess.tuning = tuning;
-    guess.depth = DEPTH_WRITES;
+    guess.depth = depth;
     unsigned tried = 0;
     for (size_t i = guess.actions.n_items; i-- > 0 && tried < MOST_RIVALS && may_guess(search);) {
         guess.rival = &guess.actions.items[i];
@@ -268,40 +271,61 @@ static struct suspects find_suspects(const Case *base, struct arena *arena)
     return suspects;
 }
 
-static bool try_suspects(struct search *search, const Case *base)
+static bool try_timings(struct search *search, const Case *base, size_t count, unsigned percent)
 {
-    g_autoptr(Arena) arena = arena_new();
+    static const enum timing likeliest_first[] = {TIMING_HELD, TIMING_RACING, TIMING_LINGERING, TIMING_IN_ORDER};
+    if (!base || draft_connections(base) < 2)
+        return search_guess(search, base, percent);
+    for (size_t i = 0; i < MIN(count, G_N_ELEMENTS(likeliest_first)); i++)
+        if (search_guess(search, timing_apply(base, likeliest_first[i], search->arena), percent))
+            return true;
+    return false;
+}
+
+static bool try_last_moments(struct search *search, const Case *sliced)
+{
+    for (size_t count = SHORTEST_SPAN; count < sliced->n_operations && may_guess(search); count *= SPAN_GROWTH)
+        if (try_timings(search, draft_span(sliced, count, true, search->lasting), 2, GUESS_PERCENT))
+            return true;
+    return false;
+}
+
+static bool try_suspects(struct search *search, const Case *base, const Case *sliced)
+{
+    struct arena *arena = search->lasting;
     struct suspects suspects = find_suspects(base, arena);
+    if (suspects.count == 0)
+        return false;
     for (size_t i = 0; i < suspects.count; i++)
         if (try_on_stock(search, suspects.items[i]))
             return true;
-    if (suspects.count > 0 && try_rivals(search, suspects.items[0], TUNING_NONE, arena))
+    if (try_rivals(search, suspects.items[0], DEPTH_DEFINITIONS, TUNING_NONE, arena))
         return true;
     for (size_t i = 0; i < suspects.count; i++)
         if (try_as_recorded(search, suspects.items[i]))
             return true;
-    return suspects.count > 0 && try_rivals(search, suspects.items[0], TUNING_SERVER, arena);
-}
-
-static bool try_concurrent(struct search *search, const Case *base, bool sliced, bool racing)
-{
-    struct arena *arena = search->arena;
-    Case *draft =
-        sliced ? draft_keep(base, names_related(base, draft_fault(base), true, arena), arena) : draft_copy(base, arena);
-    draft->racing = racing;
-    return search_guess(search, draft, WHOLE_PERCENT);
+    return try_last_moments(search, sliced) ||
+           try_rivals(search, suspects.items[0], DEPTH_WRITES, TUNING_SERVER, arena);
 }
 
 bool guess_first_draft(struct search *search)
 {
     const Case *base = search->best;
-    if (!base->finding->reduced && try_suspects(search, base))
-        return true;
-    for (unsigned round = 0; round < WHOLE_ROUNDS && (round == 0 || search->played); round++)
-        for (int sliced = !base->finding->reduced; sliced >= 0; sliced--)
-            if (try_concurrent(search, base, sliced, base->racing) ||
-                (draft_connections(base) > 1 && try_concurrent(search, base, sliced, !base->racing)))
+    if (base->finding->reduced) {
+        for (unsigned i = 0; i < REDUCED_ROUNDS && (i == 0 || search->played); i++)
+            if (search_guess(search, base, WHOLE_PERCENT))
                 return true;
+        return false;
+    }
+    const Case *sliced =
+        draft_keep(base, names_related(base, draft_fault(base), true, search->lasting), search->lasting);
+    if (try_suspects(search, base, sliced))
+        return true;
+    /* The shorter the slice is, the more turns it gets before each of the whole case's. */
+    size_t turns = CLAMP(base->n_operations / (4 * sliced->n_operations + 1), 1, WHOLE_ROUNDS) + 1;
+    for (size_t i = 1; i <= WHOLE_ROUNDS * turns && (i <= turns || search->played); i++)
+        if (try_timings(search, i % turns ? sliced : base, SIZE_MAX, WHOLE_PERCENT))
+            return true;
     return false;
 }
 
@@ -330,6 +354,13 @@ static const Case *build_merged(const Case *base, const char *from, const char *
     return draft;
 }
 
+void guess_steady_timing(struct search *search)
+{
+    static const enum timing steady[] = {TIMING_LINGERING, TIMING_HELD, TIMING_IN_ORDER};
+    for (size_t i = 0; i < G_N_ELEMENTS(steady) && search->best->racing; i++)
+        search_try(search, timing_apply(search->best, steady[i], search->arena));
+}
+
 void guess_one_connection(struct search *search)
 {
     const Case *base = search->best;
@@ -339,11 +370,6 @@ void guess_one_connection(struct search *search)
     const Case *serial = build_serial(base, search->arena);
     if (search_try(search, draft_connections(serial) < connections ? serial : NULL))
         return;
-    if (base->racing) {
-        Case *orderly = draft_copy(base, search->arena);
-        orderly->racing = false;
-        search_try(search, orderly);
-    }
     const Operation *first = base->operations[0], *last = base->operations[base->n_operations - 1];
     if (operation_is_housekeeping(first) && last->statement && !g_str_equal(first->worker, last->worker))
         search_try(search, build_merged(search->best, first->worker, last->worker, search->arena));

@@ -33,6 +33,8 @@ bool operation_mentions(const Operation *operation, const char *name, struct are
 
 struct object {
     bool related;
+    bool table;   /* or a view */
+    size_t maker; /* the index of the first operation that makes or watches it */
 };
 
 struct mentions {
@@ -45,10 +47,19 @@ struct catalog {
     struct arena *arena;
 };
 
-static void declare(struct catalog *catalog, char *name)
+static void declare(struct catalog *catalog, char *name, bool table, size_t maker)
 {
-    if (*name && !g_hash_table_contains(catalog->objects, name))
-        g_hash_table_insert(catalog->objects, name, ARENA_NEW(catalog->arena, struct object));
+    if (!*name || g_hash_table_contains(catalog->objects, name))
+        return;
+    struct object *object = ARENA_NEW(catalog->arena, struct object);
+    *object = (struct object){.table = table, .maker = maker};
+    g_hash_table_insert(catalog->objects, name, object);
+}
+
+static bool creates_table(const Operation *operation)
+{
+    return operation->statement &&
+           g_regex_match_simple("^CREATE( [A-Z]+)* (TABLE|VIEW) ", operation->statement->sql, 0, 0);
 }
 
 static void scan(const struct catalog *catalog, const char *text, struct mentions *mentions)
@@ -75,12 +86,10 @@ static struct mentions scan_operation(const struct catalog *catalog, const Opera
     return mentions;
 }
 
-static struct mentions scan_finding(const struct catalog *catalog, const Finding *finding)
+static struct mentions scan_text(const struct catalog *catalog, const char *text)
 {
     struct mentions mentions = {0};
-    scan(catalog, finding->message, &mentions);
-    for (size_t i = 0; i < finding->n_evidence && mentions.n_items == 0; i++)
-        scan(catalog, finding->evidence[i]->value, &mentions);
+    scan(catalog, text, &mentions);
     return mentions;
 }
 
@@ -126,28 +135,68 @@ static void spread(const struct catalog *catalog, const Case *draft, const struc
     }
 }
 
+/* Fills the catalog, and returns what each operation names. */
+static struct mentions *scan_case(struct catalog *catalog, const Case *draft)
+{
+    for (size_t i = 0; i < draft->n_operations; i++) {
+        const Operation *operation = draft->operations[i];
+        for (size_t made = 0; made < operation->n_makes; made++)
+            declare(catalog, operation->makes[made], made == 0 && creates_table(operation), i);
+        if (operation->watched)
+            declare(catalog, operation->watched->table, true, i);
+    }
+    struct mentions *mentions = ARENA_ARRAY(catalog->arena, struct mentions, draft->n_operations);
+    for (size_t i = 0; i < draft->n_operations; i++)
+        mentions[i] = scan_operation(catalog, draft->operations[i]);
+    return mentions;
+}
+
+size_t *names_tables(const Case *draft, struct arena *arena)
+{
+    g_autoptr(GHashTable) objects = g_hash_table_new(g_str_hash, g_str_equal);
+    const struct mentions *mentions = scan_case(&(struct catalog){objects, arena}, draft);
+    struct actions actions = draft_actions(draft, arena);
+    size_t none = draft->n_operations;
+    size_t *tables = ARENA_ARRAY(arena, size_t, none), *of_action = ARENA_ARRAY(arena, size_t, actions.n_items);
+    for (size_t i = 0; i < actions.n_items; i++)
+        of_action[i] = none;
+    for (size_t i = draft->n_operations; i-- > 0;) {
+        tables[i] = none;
+        for (size_t j = mentions[i].n_items; j-- > 0;)
+            if (mentions[i].items[j]->table)
+                of_action[actions.of[i]] = tables[i] = mentions[i].items[j]->maker;
+    }
+    for (size_t i = 0; i < draft->n_operations; i++)
+        tables[i] = tables[i] == none ? of_action[actions.of[i]] : tables[i];
+    return tables;
+}
+
 bool *names_related(const Case *draft, size_t fault, bool with_sources, struct arena *arena)
 {
     g_autoptr(Arena) scratch = arena_new();
     g_autoptr(GHashTable) objects = g_hash_table_new(g_str_hash, g_str_equal);
     struct catalog catalog = {objects, scratch};
-    for (size_t i = 0; i < draft->n_operations; i++) {
-        const Operation *operation = draft->operations[i];
-        for (size_t made = 0; made < operation->n_makes; made++)
-            declare(&catalog, operation->makes[made]);
-        if (operation->watched)
-            declare(&catalog, operation->watched->table);
-    }
-    struct mentions *mentions = ARENA_ARRAY(scratch, struct mentions, draft->n_operations);
-    for (size_t i = 0; i < draft->n_operations; i++)
-        mentions[i] = scan_operation(&catalog, draft->operations[i]);
-    bool known =
-        (fault < draft->n_operations && relate(mentions[fault])) || relate(scan_finding(&catalog, draft->finding));
+    const struct mentions *mentions = scan_case(&catalog, draft);
+    /* An operation may stumble on a fault that concerns another table. */
+    bool known = relate(scan_text(&catalog, draft->finding->message));
+    known |= fault < draft->n_operations && relate(mentions[fault]);
+    for (size_t i = 0; i < draft->finding->n_evidence && !known; i++)
+        known = relate(scan_text(&catalog, draft->finding->evidence[i]->value));
     spread(&catalog, draft, mentions, with_sources);
 
+    /* An operation that names nothing goes with the rest of its action. */
+    struct actions actions = draft_actions(draft, scratch);
+    bool *names_any = ARENA_ARRAY(scratch, bool, actions.n_items),
+         *matters = ARENA_ARRAY(scratch, bool, actions.n_items);
+    for (size_t i = 0; i < draft->n_operations; i++) {
+        names_any[actions.of[i]] |= mentions[i].n_items > 0;
+        matters[actions.of[i]] |= i == fault || any_related(mentions[i]);
+    }
     bool *related = ARENA_ARRAY(arena, bool, draft->n_operations);
-    for (size_t i = 0; i < draft->n_operations; i++)
-        related[i] = i == fault || (!operation_reads(draft->operations[i]) &&
-                                    (!known || mentions[i].n_items == 0 || any_related(mentions[i])));
+    for (size_t i = 0; i < draft->n_operations; i++) {
+        size_t action = actions.of[i];
+        bool concerned = mentions[i].n_items > 0 ? any_related(mentions[i]) : matters[action] || !names_any[action];
+        related[i] = i == fault || (!operation_reads(draft->operations[i]) && (!known || concerned));
+    }
     return related;
 }

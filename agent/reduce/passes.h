@@ -5,14 +5,24 @@
 
 /* Looks for a draft that shows the failure at all: the smallest likely ones first, and the whole case last. */
 bool guess_first_draft(struct search *search);
+/* Turns a race into a strict order. */
+void guess_steady_timing(struct search *search);
 void guess_one_connection(struct search *search);
 
 /* Operations that failed, were skipped or came after the fault, and those that concern other objects. */
 void shrink_bystanders(struct search *search);
+/* A race needs only the moments before it, and damage may be done long before it is seen. */
+void shrink_span(struct search *search);
+enum { SHORTEST_SPAN = 40, SPAN_GROWTH = 5 };
+/* With only the first or the latest `count` actions, beside those that define and load tables. NULL if that is most. */
+const Case *draft_span(const Case *base, size_t count, bool latest, struct arena *arena);
+/* All that is done to a table at once. */
+void shrink_tables(struct search *search);
 void shrink_steps(struct search *search);
 void shrink_workers(struct search *search);
-void shrink_session_toggles(struct search *search);
-void shrink_server_toggles(struct search *search);
+/* Every toggle at once, or else every server-wide one. */
+void shrink_all_toggles(struct search *search);
+void shrink_toggles(struct search *search);
 void shrink_actions(struct search *search);
 void shrink_statements(struct search *search);
 /* BEGIN and COMMIT, savepoints and pauses. */

@@ -11,6 +11,7 @@ enum {
     UNSTEADY_RUNS = 6,
     BOOTS_BETWEEN_CONFIRMATIONS = 10,
     MISSES_BEFORE_CONTROL = 4,
+    FEW_PLAYS = 25, /* in the whole budget */
     MOST_NEEDED = 5,
     MOST_PATIENCE = 16,
     SLACK_US = 1500000, /* a draft may take this much longer than three times the best */
@@ -23,6 +24,7 @@ void search_init(struct search *search, const Case *start, struct player *player
     *search = (struct search){.best = start,
                               .start = start,
                               .arena = arena_new(),
+                              .lasting = arena_new(),
                               .player = player,
                               .deadline = g_get_monotonic_time() + budget_us - MIN(budget_us / 20, CLEAN_UP_US),
                               .budget_us = budget_us,
@@ -36,6 +38,7 @@ void search_clear(struct search *search)
 {
     g_ptr_array_unref(search->held);
     arena_free(search->arena);
+    arena_free(search->lasting);
     arena_free(search->confirmed_arena);
 }
 
@@ -49,16 +52,23 @@ bool search_may_be_unsteady(const struct search *search)
     return is_unsteady(search) || draft_connections(search->best) > 1 || draft_has_steps(search->best);
 }
 
+/* A case that takes long to play must spend its few plays on shrinking. */
+static bool is_slow(const struct search *search)
+{
+    return search->fresh_us > search->budget_us / FEW_PLAYS;
+}
+
 bool search_confirmation_due(const struct search *search)
 {
     return search->gains != search->confirmed_gains &&
-           (is_unsteady(search) ||
+           ((is_unsteady(search) && !is_slow(search)) ||
             g_get_monotonic_time() - search->confirmed_at > BOOTS_BETWEEN_CONFIRMATIONS * search->fresh_us);
 }
 
 static int64_t closing_time(const struct search *search)
 {
-    return search->deadline - MIN(search->budget_us / 4, 3 * MAX(search->fresh_us, search->play_us));
+    int64_t plays = is_slow(search) ? 1 : 3;
+    return search->deadline - MIN(search->budget_us / 4, plays * MAX(search->fresh_us, search->play_us));
 }
 
 bool search_over(const struct search *search)
@@ -217,7 +227,7 @@ bool search_confirm(struct search *search, unsigned wanted)
 {
     bool same = search->confirmed && search->confirmed_gains == search->gains;
     /* The play that made it the best is a biased sample of an unsteady failure. */
-    bool counted = search->shown_fresh && !is_unsteady(search);
+    bool counted = search->shown_fresh && (!is_unsteady(search) || (is_slow(search) && !search->confirmed));
     unsigned runs = same ? search->runs : counted, hits = same ? search->shown : counted;
     const Case *shown = same || counted ? search->best : NULL;
     unsigned extra = is_unsteady(search)                                    ? UNSTEADY_RUNS
@@ -226,7 +236,7 @@ bool search_confirm(struct search *search, unsigned wanted)
     int64_t began = g_get_monotonic_time();
     struct record record = {0};
     for (int64_t now = began; now + (runs ? search->fresh_us : 0) < search->deadline;) {
-        bool affordable = now - began < search->budget_us / (hits ? 20 : 5);
+        bool affordable = !(hits && is_slow(search)) && now - began < search->budget_us / (hits ? 20 : 5);
         /* A few lucky runs must not pass a rare draft off as a likely one. */
         bool doubtful = hits > 0 && 2 * hits <= runs && runs < 2 * extra;
         if (runs >= wanted && ((runs >= extra && !doubtful) || !affordable))

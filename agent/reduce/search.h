@@ -8,8 +8,9 @@
 
 struct search {
     const Case *best;
-    struct arena *arena; /* for the next draft; `search_try` replaces it */
-    uint64_t gains;      /* how many drafts have become the best */
+    struct arena *arena;   /* for the next draft; `search_try` replaces it */
+    struct arena *lasting; /* for what several drafts share */
+    uint64_t gains;        /* how many drafts have become the best */
 
     const Case *confirmed; /* the last best that showed on fresh servers, or NULL */
     unsigned runs, shown;  /* its record there */

@@ -5,10 +5,11 @@ enum { FINAL_RUNS = 3, MOST_SETBACKS = 8 };
 /* The statement at fault goes early: its drafts need no new data, and a smaller one names fewer tables. What takes a
  * boot for each draft goes late, when there is little left to play. */
 static void (*const passes[])(struct search *search) = {
-    shrink_bystanders,  shrink_nodes,         shrink_whole_roll,   shrink_server_toggles,  guess_one_connection,
-    shrink_steps,       shrink_workers,       shrink_sides,        shrink_session_toggles, shrink_fault_tree,
-    shrink_bystanders,  shrink_actions,       shrink_transactions, shrink_statements,      shrink_objects,
-    shrink_other_trees, shrink_configuration, shrink_mechanisms,
+    guess_steady_timing, shrink_bystanders, shrink_span,          shrink_nodes,       shrink_all_toggles,
+    shrink_tables,       shrink_whole_roll, guess_one_connection, shrink_steps,       shrink_workers,
+    shrink_sides,        shrink_fault_tree, shrink_bystanders,    shrink_actions,     shrink_toggles,
+    shrink_transactions, shrink_statements, shrink_objects,       shrink_other_trees, shrink_configuration,
+    shrink_mechanisms,
 };
 
 struct progress {
@@ -54,8 +55,11 @@ bool shrink(struct search *search, void (*save)(const struct search *search, voi
     while (!search->confirmed) {
         if (!guess_first_draft(search))
             return false;
-        if (search_may_be_unsteady(search))
-            shrink_bystanders(search);
+        /* It takes several plays to learn how often it shows, so they should be short and steady ones. */
+        if (search_may_be_unsteady(search)) {
+            guess_steady_timing(search);
+            shrink_span(search);
+        }
         confirm(&progress, 1);
     }
     for (;;) {

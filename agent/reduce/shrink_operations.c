@@ -8,18 +8,20 @@
 
 #define STAYS SIZE_MAX
 
-enum { FEW_OPERATIONS = 12 };
+enum { FEW_OPERATIONS = 12, MANY_OPERATIONS = 60 };
 
 struct cast {
     const Case *base;
     struct actions actions;
     size_t fault;
     bool *fixed;
+    const size_t *tables;
 };
 
 static struct cast cast_of(const Case *base, struct arena *arena)
 {
-    struct cast cast = {base, draft_actions(base, arena), draft_fault(base), judge_protected(base, arena)};
+    struct cast cast = {base, draft_actions(base, arena), draft_fault(base), judge_protected(base, arena),
+                        names_tables(base, arena)};
     if (cast.fault < base->n_operations)
         cast.fixed[cast.fault] = true;
     return cast;
@@ -35,7 +37,7 @@ static bool in_fault_action(const struct cast *cast, size_t index)
     return cast->fault < cast->base->n_operations && cast->actions.of[index] == cast->actions.of[cast->fault];
 }
 
-/* Operations with the same key go or stay together. A key is below the number of operations, or STAYS. */
+/* Operations with the same key go or stay together. A key is at most the number of operations, or STAYS. */
 typedef size_t key_function(const struct cast *cast, size_t index);
 
 struct units {
@@ -58,7 +60,7 @@ static void minimize_by(struct search *search, key_function *key_of)
     struct cast cast = cast_of(search->best, arena);
     size_t size = cast.base->n_operations, count = 0;
     struct units units = {cast.base, ARENA_ARRAY(arena, size_t, size)};
-    size_t *numbers = ARENA_ARRAY(arena, size_t, size); /* by key, from 1 */
+    size_t *numbers = ARENA_ARRAY(arena, size_t, size + 1); /* by key, from 1 */
     for (size_t i = 0; i < size; i++) {
         size_t key = cast.fixed[i] ? STAYS : key_of(&cast, i);
         if (key != STAYS && !numbers[key])
@@ -121,14 +123,10 @@ static size_t session_toggle_key(const struct cast *cast, size_t index)
     return operation->toggle && !operation_is_server_wide(operation) ? index : STAYS;
 }
 
-void shrink_session_toggles(struct search *search)
-{
-    minimize_by(search, session_toggle_key);
-}
-
-void shrink_server_toggles(struct search *search)
+void shrink_toggles(struct search *search)
 {
     minimize_by(search, server_toggle_key);
+    minimize_by(search, session_toggle_key);
 }
 
 static size_t action_key(const struct cast *cast, size_t index)
@@ -149,6 +147,56 @@ void shrink_actions(struct search *search)
     if (search->best->n_operations > FEW_OPERATIONS)
         minimize_by(search, work_key);
     minimize_by(search, action_key);
+}
+
+const Case *draft_span(const Case *base, size_t count, bool latest, struct arena *arena)
+{
+    struct cast cast = cast_of(base, arena);
+    size_t total = 0;
+    size_t *places = ARENA_ARRAY(arena, size_t, cast.actions.n_items); /* among the actions that may go, from 1 */
+    for (size_t i = 0; i < cast.actions.n_items; i++)
+        places[i] = work_key(&cast, cast.actions.items[i].first) == STAYS ? 0 : ++total;
+    if (total < 3 * count)
+        return NULL;
+    bool *keep = ARENA_ARRAY(arena, bool, base->n_operations);
+    for (size_t i = 0; i < base->n_operations; i++) {
+        const Operation *operation = base->operations[i];
+        size_t place = places[cast.actions.of[i]];
+        bool sends_sql = operation->statement || operation->comparison;
+        keep[i] = cast.fixed[i] || !sends_sql || !place || (latest ? place + count > total : place <= count);
+    }
+    return draft_keep(base, keep, arena);
+}
+
+/* The short spans go first, since a miss then costs little. */
+void shrink_span(struct search *search)
+{
+    for (size_t count = SHORTEST_SPAN; count < search->best->n_operations; count *= SPAN_GROWTH)
+        if (search_try(search, draft_span(search->best, count, true, search->arena)) ||
+            search_try(search, draft_span(search->best, count, false, search->arena)))
+            return;
+}
+
+static size_t table_key(const struct cast *cast, size_t index)
+{
+    const Operation *operation = cast->base->operations[index];
+    bool stays = action_key(cast, index) == STAYS || operation_is_frame(operation) ||
+                 (!operation->statement && !operation->comparison);
+    return stays ? STAYS : cast->tables[index];
+}
+
+/* One table's definition may rest on another's. */
+static size_t table_work_key(const struct cast *cast, size_t index)
+{
+    return operation_is_housekeeping(cast->base->operations[index]) ? STAYS : table_key(cast, index);
+}
+
+void shrink_tables(struct search *search)
+{
+    if (search->best->n_operations <= MANY_OPERATIONS)
+        return;
+    minimize_by(search, table_work_key);
+    minimize_by(search, table_key);
 }
 
 static size_t statement_key(const struct cast *cast, size_t index)
@@ -220,6 +268,22 @@ static bool has_effect(const struct cast *cast, size_t index)
     const Operation *operation = cast->base->operations[index];
     bool unanswered = g_str_equal(operation->result, "unknown");
     return !operation_failed(operation) || unanswered || operation_is_frame(operation);
+}
+
+static bool is_no_toggle(const struct cast *cast, size_t index)
+{
+    return !opener_of(cast, index)->toggle;
+}
+
+static bool is_not_server_wide(const struct cast *cast, size_t index)
+{
+    return server_toggle_key(cast, index) == STAYS;
+}
+
+void shrink_all_toggles(struct search *search)
+{
+    if (!try_keeping(search, is_no_toggle, NULL))
+        try_keeping(search, is_not_server_wide, NULL);
 }
 
 void shrink_bystanders(struct search *search)

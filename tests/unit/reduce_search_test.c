@@ -8,6 +8,7 @@
 #include "agent/reduce/names.h"
 #include "agent/reduce/passes.h"
 #include "agent/reduce/repro.h"
+#include "agent/reduce/timing.h"
 #include "common/message.h"
 #include "common/random.h"
 
@@ -273,6 +274,43 @@ static void a_race_becomes_a_transaction_that_is_held_open(void **state)
                                                    "COMMIT; -- w1\n"));
 }
 
+static const char *script_of(const Case *draft, struct arena *arena)
+{
+    const char *text = "";
+    for (size_t i = 0; i < draft->n_operations; i++)
+        text = arena_printf(arena, "%s%s %s%s;", text, draft->operations[i]->worker,
+                            draft->operations[i]->statement->sql, i == draft_fault(draft) ? "!" : "");
+    return text;
+}
+
+static void commits_are_held_but_not_past_a_check(void **state)
+{
+    Case *recorded = head_of(*state);
+    add(recorded, "a", "work", true, "UPDATE 1", *state)->ended = 4;
+    add(recorded, "b", "work", true, "UPDATE 2", *state);
+    add(recorded, "a", "work", true, "VACUUM", *state);
+    recorded->finding = error_of("", "", add(recorded, "main", "verify", true, "SELECT", *state)->started, *state);
+    assert_string_equal(script_of(timing_apply(recorded, TIMING_HELD, *state), *state),
+                        "a BEGIN;a UPDATE 1;b UPDATE 2;a COMMIT;a VACUUM;main SELECT!;");
+    assert_string_equal(script_of(timing_apply(recorded, TIMING_LINGERING, *state), *state),
+                        "a BEGIN;a UPDATE 1;b BEGIN;b UPDATE 2;a COMMIT;a VACUUM;b COMMIT;main SELECT!;");
+}
+
+static void a_statement_belongs_to_the_first_table_that_its_action_names(void **state)
+{
+    Case *recorded = head_of(*state);
+    const char *made[][2] = {{"CREATE TABLE t0", "t0"}, {"CREATE TABLE t1", "t1"}, {"CREATE INDEX i ON t1", "i"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(made); i++) {
+        Operation *operation = add(recorded, "a", "schema", true, made[i][0], *state);
+        ARENA_PUSH(*state, operation, makes, (char *)made[i][1]);
+    }
+    add(recorded, "a", "work", true, "SET @n = 1", *state);
+    add(recorded, "a", "work", false, "INSERT INTO t1 SELECT @n FROM t0", *state);
+    add(recorded, "a", "work", true, "CHECKPOINT", *state);
+    const size_t tables[] = {0, 1, 1, 1, 1, 6};
+    assert_memory_equal(names_tables(recorded, *state), tables, sizeof tables);
+}
+
 static void an_error_that_invalid_sql_gets_keeps_its_statement_valid(void **state)
 {
     Reduction *reduction = reduce(&(struct model){.percent = 100, .check = "unexpected-error"}, 1, *state);
@@ -368,6 +406,8 @@ int main(void)
         ARENA_TEST(what_shows_only_on_a_used_server_is_not_believed),
         ARENA_TEST(what_shows_only_on_a_fresh_server_still_shrinks),
         ARENA_TEST(a_race_becomes_a_transaction_that_is_held_open),
+        ARENA_TEST(commits_are_held_but_not_past_a_check),
+        ARENA_TEST(a_statement_belongs_to_the_first_table_that_its_action_names),
         ARENA_TEST(an_error_that_invalid_sql_gets_keeps_its_statement_valid),
         ARENA_TEST(a_count_of_broken_rows_keeps_its_tables_definition),
         ARENA_TEST(a_crash_in_recovery_is_not_put_down_to_what_the_kill_cut_off),
