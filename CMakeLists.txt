@@ -21,7 +21,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(PROTOBUF REQUIRED IMPORTED_TARGET libprotobuf-c)
 pkg_check_modules(COMMON_LIBS REQUIRED IMPORTED_TARGET
                   glib-2.0 libzmq yaml-0.1 jansson libpcre2-8 libxxhash libarchive)
-pkg_check_modules(COORDINATOR_LIBS REQUIRED IMPORTED_TARGET sqlite3 libmicrohttpd)
+pkg_check_modules(COORDINATOR_LIBS REQUIRED IMPORTED_TARGET sqlite3 libmicrohttpd libzstd)
 pkg_check_modules(AGENT_LIBS REQUIRED IMPORTED_TARGET libpq libdw libelf)
 pkg_search_module(MYSQL REQUIRED IMPORTED_TARGET libmariadb mysqlclient)
 

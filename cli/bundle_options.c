@@ -22,21 +22,24 @@ static const char *folder_of(const char *argument, struct arena *arena)
 
 bool bundle_options_parse(struct invocation *call, struct bundle_options *options, const GOptionEntry *entries)
 {
-    char **installs = NULL;
-    GOptionEntry all[8] = {{"install", 'i', 0, G_OPTION_ARG_FILENAME_ARRAY, &installs,
+    GOptionEntry all[8] = {{"install", 'i', 0, G_OPTION_ARG_FILENAME_ARRAY, &options->installs,
                             "A server build; by default, the one that is installed", "[NAME=]DIR"}};
     for (size_t i = 0; entries[i].long_name; i++) {
         g_assert(i + 2 < G_N_ELEMENTS(all));
         all[i + 1] = entries[i];
     }
+    g_option_context_add_group(call->options, host_options(&options->host));
+    return command_parse(call, all, 1, 1);
+}
+
+bool bundle_options_open(struct invocation *call, struct bundle_options *options, const char *path, struct arena *arena)
+{
     struct trial_host *host = &options->host;
-    g_option_context_add_group(call->options, host_options(host));
-    if (!command_parse(call, all, 1, 1))
-        return false;
-    options->folder = folder_of(call->arguments[0], call->arena);
-    options->recorded = replay_load(options->folder, options->original, call->arena, call->err);
+    options->folder = folder_of(path, arena);
+    options->recorded = replay_load(options->folder, options->original, arena, call->err);
     if (!options->recorded ||
-        !installs_open(&host->installs, installs, options->recorded->server->flavor, call->arena, call->err))
+        (host->installs.n_items == 0 &&
+         !installs_open(&host->installs, options->installs, options->recorded->server->flavor, call->arena, call->err)))
         return false;
     host->install = host->installs.items[0];
     for (size_t i = host->installs.n_items; i-- > 0;) {

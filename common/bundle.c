@@ -98,7 +98,10 @@ Case *bundle_read_case(const char *folder, const char *name, struct arena *arena
 {
     g_autofree char *path = g_build_filename(folder, name, NULL);
     if (!g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
-        error_set(err, "%s is not a bundle: it has no %s", folder, name);
+        if (access(folder, F_OK) != 0)
+            error_errno(err, "cannot read %s", folder);
+        else
+            error_set(err, "%s is not a bundle: it has no %s", folder, name);
         return NULL;
     }
     g_autoptr(GByteArray) bytes = g_byte_array_new();

@@ -193,8 +193,21 @@ static const char *stated_cause(const char *raw_message, struct arena *arena)
     return capture(TOOL_REPORT, message, arena);
 }
 
+/* InnoDB's redo records are changes to a page's bytes. One that does not fit its page brings the server down at
+ * whatever the bytes lead to, so the place says nothing about the cause. */
+static bool applies_page_redo(const Finding *finding)
+{
+    for (size_t i = 0; i < finding->n_frames; i++)
+        if (g_str_has_prefix(finding->frames[i], "recv_parse_or_apply_log_rec_body"))
+            return true;
+    return false;
+}
+
 static struct signature sign_crash(const Finding *finding, const char *stated, struct arena *arena)
 {
+    if (finding->kind == FINDING_KIND__CRASH && applies_page_redo(finding))
+        return (struct signature){
+            .text = "while applying redo to a page", .title = "Crash while applying redo to a page", .weak = true};
     struct stack_top top = stack_top(finding, arena);
     const char *cause = stated ? stated : clean(finding->code, NAME_LIMIT, arena);
     if (!*cause)
@@ -297,6 +310,21 @@ bool signature_same_failure(const Finding *wanted, const Finding *seen)
 bool finding_is_cause(const Finding *finding)
 {
     return finding->kind == FINDING_KIND__WRONG_RESULT && (finding->reduced || finding->narrowed);
+}
+
+bool finding_has_only(const Finding *finding, const char *const *features)
+{
+    for (size_t i = 0; i < finding->n_features; i++)
+        if (!g_strv_contains(features, finding->features[i]))
+            return false;
+    return true;
+}
+
+bool finding_is_plain(const Finding *finding)
+{
+    static const char *const plain[] = {"derived_tables", "views",        "cte",   "aggregates",
+                                        "distinct",       "conditionals", "limit", NULL};
+    return finding->kind == FINDING_KIND__WRONG_RESULT && finding_has_only(finding, plain);
 }
 
 bool finding_has_feature(const Finding *finding, const char *feature)

@@ -36,6 +36,11 @@ bool signature_same_failure(const Finding *wanted, const Finding *seen);
 
 /* Whether it is a wrong result whose features and culprits are those that it needs. */
 bool finding_is_cause(const Finding *finding);
+/* Whether its features say next to nothing: it reads one table or view. The cause then lies in the definitions or in
+ * the stored data. */
+bool finding_is_plain(const Finding *finding);
+/* Whether it has no feature beyond `features`, which ends with NULL. */
+bool finding_has_only(const Finding *finding, const char *const *features);
 /* Whether the statement at fault uses the feature, and whether the setting is among the culprits. */
 bool finding_has_feature(const Finding *finding, const char *feature);
 bool finding_has_culprit(const Finding *finding, const char *name);

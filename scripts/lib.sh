@@ -7,8 +7,8 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 {
     BUILD_PACKAGES=(
         gcc libc6-dev make cmake pkgconf protobuf-c-compiler libprotobuf-c-dev libglib2.0-dev libzmq3-dev
-        libyaml-dev libjansson-dev libpcre2-dev libxxhash-dev libarchive-dev libsqlite3-dev libmicrohttpd-dev
-        libpq-dev libmariadb-dev libdw-dev
+        libyaml-dev libjansson-dev libpcre2-dev libxxhash-dev libarchive-dev libzstd-dev libsqlite3-dev
+        libmicrohttpd-dev libpq-dev libmariadb-dev libdw-dev
     )
     # MariaDB's programs come without its service, which is in mariadb-server.
     SERVER_PACKAGES=(postgresql-15 mariadb-server-core mariadb-client)

@@ -126,6 +126,7 @@ Reduction *reduce_case(const Case *recorded, const char *folder, const struct tr
 {
     if (!replay_fits(recorded, host->install, err))
         return NULL;
+    int64_t began = g_get_monotonic_time();
     struct player *player = stage_new(host);
     struct search search;
     search_init(&search, recorded, player, budget_ms);
@@ -140,6 +141,7 @@ Reduction *reduce_case(const Case *recorded, const char *folder, const struct tr
                                error_set(err, "cannot replay the bundle: %s", search.trouble.message));
     search_clear(&search);
     player->free(player);
+    reduction->spent_ms = (uint64_t)(g_get_monotonic_time() - began) / 1000;
     return ok ? reduction : NULL;
 }
 

@@ -52,6 +52,9 @@ static Finding *reduced_finding(const Case *reduced, struct arena *arena)
         if (i == fault)
             tree_add_features(operation, finding, arena);
     }
+    bool plain = finding_is_plain(finding);
+    for (size_t i = 0; plain && i < reduced->n_operations; i++)
+        tree_add_features(reduced->operations[i], finding, arena);
     if (finding->n_culprits > 1)
         qsort((void *)finding->culprits, finding->n_culprits, sizeof(Setting *), compare_names);
     return finding;

@@ -78,7 +78,8 @@ static enum exit_status run(struct invocation *call)
     };
     int64_t times = DEFAULT_TIMES;
     if (!bundle_options_parse(call, &options, entries) ||
-        !command_number(call, "--times", times_text, 1, MOST_TIMES, &times))
+        !command_number(call, "--times", times_text, 1, MOST_TIMES, &times) ||
+        !bundle_options_open(call, &options, call->arguments[0], call->arena))
         return STATUS_USAGE;
     const struct installs *installs = &options.host.installs;
     struct probe *probes = ARENA_ARRAY(call->arena, struct probe, installs->n_items);

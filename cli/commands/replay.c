@@ -29,14 +29,15 @@ static enum exit_status run(struct invocation *call)
         {0},
     };
     int64_t times = 1;
-    bool parsed = bundle_options_parse(call, &options, entries);
-    if (!parsed || !command_number(call, "--times", times_text, 1, MOST_TIMES, &times)) {
-        /* A commit that left no server to run is skipped. */
-        if (parsed || !git_bisect || !options.recorded)
-            return STATUS_USAGE;
-    }
+    if (!bundle_options_parse(call, &options, entries) ||
+        !command_number(call, "--times", times_text, 1, MOST_TIMES, &times))
+        return STATUS_USAGE;
+    bool opened = bundle_options_open(call, &options, call->arguments[0], call->arena);
+    /* A commit that left no server to run is skipped. */
+    if (!opened && !(git_bisect && options.recorded))
+        return STATUS_USAGE;
     const Replay *replay =
-        parsed ? replay_case(options.recorded, &options.host, (unsigned)times, false, call->arena, call->err) : NULL;
+        opened ? replay_case(options.recorded, &options.host, (unsigned)times, false, call->arena, call->err) : NULL;
     if (replay)
         print_replay(&options, replay, call->arena);
     if (replay && replay->shown)

@@ -195,6 +195,9 @@ static void add_standing(struct facts *facts, const struct failure *failure, str
     add(facts, arena, "expected", "%s", failure->state == STATE_EXPECTED ? failure->finding->excuse : "");
     if (failure->baseline)
         add(facts, arena, "baseline", "%s shows it too", failure->baseline);
+    if (failure->clean_baseline)
+        add(facts, arena, "baseline", "%s replayed it and did not show it%s", failure->clean_baseline,
+            failure->forms > 1 ? " in every form" : "");
     if (failure->rule) {
         add(facts, arena, "rule", "%s", failure->rule->title);
         add(facts, arena, "ticket", "%s", failure->rule->ticket);

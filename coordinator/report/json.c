@@ -1,6 +1,7 @@
 /* The report for scripts. */
 #include "common/words.h"
 #include "coordinator/report/formats.h"
+#include "coordinator/triage/results.h"
 
 enum { JSON_FORMAT = 1 };
 
@@ -39,9 +40,9 @@ static json_t *reduction_json(const Reduction *reduction)
 {
     if (!reduction || !reduction->finding)
         return json_null();
-    return json_pack("{sososbsb}", "statements", json_count(reduction->statements), "settings",
+    return json_pack("{sososbsbso}", "statements", json_count(reduction->statements), "settings",
                      json_count(reduction->settings), "stock_client", reduction->stock_client, "finished",
-                     reduction->finished);
+                     reduction->finished, "wall_s", json_seconds((double)reduction->spent_ms / 1000));
 }
 
 static void put_example(json_t *json, const struct failure *failure)
@@ -81,6 +82,7 @@ json_t *failure_json(const struct report *report, const struct failure *failure)
     json_put(json, "versions", json_texts(failure->versions.items, failure->versions.n_items));
     json_put(json, "ticket", text_or_null(failure->rule ? failure->rule->ticket : NULL));
     json_put(json, "baseline", text_or_null(failure->baseline));
+    json_put(json, "clean_baseline", text_or_null(failure->clean_baseline));
     json_put(json, "suspects", suspects_json(failure));
     json_put(json, "reduction", reduction_json(failure->reduction));
     json_put(json, "replay",
@@ -142,12 +144,7 @@ void write_json(const struct report *report, FILE *out)
     fputs("],\n\"stats\": [", out);
     for (size_t i = 0; i < report->summary->n_actions; i++)
         write_value(i ? ",\n" : "\n", stats_json(report->summary->actions[i]), out);
-    fputs("],\n\"trials\": [", out);
-    sqlite3_stmt *row =
-        STORE_QUERY(report->store, "SELECT json FROM results WHERE sweep = ? ORDER BY id", SQL_INT(report->sweep));
-    for (const char *before = "\n"; store_row(report->store, row); before = ",\n") {
-        fputs(before, out);
-        fputs(column_text(row, 0), out);
-    }
+    fputs("],\n\"trials\": [\n", out);
+    results_print(report->store, report->sweep, out);
     fputs("]}\n", out);
 }

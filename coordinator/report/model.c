@@ -161,7 +161,8 @@ static void load_failures(struct report *report, const char *only)
         report->store,
         "SELECT id, fixed_after < ?1, (SELECT baseline FROM known_from_baseline WHERE sweep = ?1 AND failure = f.id),"
         "  EXISTS (SELECT 1 FROM sweeps s WHERE s.id < ?1"
-        "          AND EXISTS (SELECT 1 FROM findings WHERE sweep = s.id AND failure = f.id))"
+        "          AND EXISTS (SELECT 1 FROM findings WHERE sweep = s.id AND failure = f.id)),"
+        "  (SELECT baseline FROM baseline_answers WHERE sweep = ?1 AND failure = f.id)"
         " FROM failures f WHERE ?2 IN ('', id) AND EXISTS (SELECT 1 FROM findings WHERE sweep = ?1 AND failure = f.id)",
         SQL_INT(report->sweep), SQL_TEXT(only));
     while (store_row(report->store, row)) {
@@ -177,6 +178,7 @@ static void load_failures(struct report *report, const char *only)
                       SQL_INT(report->sweep), SQL_TEXT(failure.signature.id));
         failure.came_back = failure.state == STATE_NEW && (column_int(row, 1) || (failure.rule && failure.rule->fixed));
         failure.baseline = text_or_null(row, 2, report->arena);
+        failure.clean_baseline = failure.baseline ? NULL : text_or_null(row, 4, report->arena);
         failure.first_seen = !column_int(row, 3);
         if (failure.baseline && failure.state == STATE_NEW)
             failure.state = STATE_KNOWN;

@@ -32,10 +32,11 @@ struct failure {
     const Finding *finding, *gist;
     const TrialPlace *place;
     const Rule *rule;
-    const char *baseline;    /* the install that shows it too, or NULL */
-    const char *bundle;      /* below the output folder, or NULL */
-    const char *left_behind; /* or NULL */
-    const char *repro;       /* or NULL */
+    const char *baseline;       /* the install that shows it too, or NULL */
+    const char *clean_baseline; /* the one that replayed it and did not, or NULL */
+    const char *bundle;         /* below the output folder, or NULL */
+    const char *left_behind;    /* or NULL */
+    const char *repro;          /* or NULL */
     const Reduction *reduction;
     struct suspect *suspects;
     size_t n_suspects;

@@ -44,12 +44,8 @@ static void write_rule(const Rule *rule, FILE *out)
 /* Its signature would match only once a finding is reduced; what is left of it matches at once. */
 static bool describe_cause(Rule *rule, const struct report *report, const struct failure *failure)
 {
-    const Finding *cause = NULL;
-    sqlite3_stmt *row =
-        STORE_QUERY(report->store, "SELECT cause FROM failures WHERE id = ?", SQL_TEXT(failure->signature.id));
-    while (store_row(report->store, row))
-        cause = column_message(row, 0, &finding__descriptor, report->arena);
-    if (!cause || cause->n_features + cause->n_culprits == 0)
+    const Finding *cause = failure_cause(report->store, failure->signature.id, report->arena);
+    if (!cause || (finding_is_plain(cause) && cause->n_culprits == 0))
         return false;
     rule->kind = "wrong-result";
     rule->features = cause->features;

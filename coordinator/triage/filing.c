@@ -76,25 +76,31 @@ struct signature failure_load(struct store *store, const char *id, struct arena 
     return signature;
 }
 
-bool filing_register(struct triage *triage, const Finding *gist, const struct signature *signature)
+const Finding *failure_cause(struct store *store, const char *id, struct arena *arena)
 {
-    bool is_cause = gist && finding_is_cause(gist);
-    return STORE_RUN(triage->store,
-                     "INSERT OR IGNORE INTO failures (id, signature, title, weak, coarse, cause)"
-                     " VALUES (?, ?, ?, ?, ?, ?) RETURNING cause IS NOT NULL",
-                     SQL_TEXT(signature->id), SQL_TEXT(signature->text), SQL_TEXT(signature->title),
-                     SQL_INT(signature->weak), SQL_INT(signature->coarse), SQL_MESSAGE(is_cause ? gist : NULL));
+    const Finding *cause = NULL;
+    sqlite3_stmt *row = STORE_QUERY(store, "SELECT cause FROM failures WHERE id = ?", SQL_TEXT(id));
+    while (store_row(store, row))
+        cause = column_message(row, 0, &finding__descriptor, arena);
+    return cause;
 }
 
-/* Most queries have these, so they say little about a cause. */
-static bool has_only_common_features(const Finding *finding)
+void filing_register(struct triage *triage, const Finding *gist, const struct signature *signature)
+{
+    bool is_cause = gist && finding_is_cause(gist);
+    STORE_RUN(triage->store,
+              "INSERT OR IGNORE INTO failures (id, signature, title, weak, coarse, cause) VALUES (?, ?, ?, ?, ?, ?)",
+              SQL_TEXT(signature->id), SQL_TEXT(signature->text), SQL_TEXT(signature->title), SQL_INT(signature->weak),
+              SQL_INT(signature->coarse), SQL_MESSAGE(is_cause ? gist : NULL));
+}
+
+/* Whether `cause` has only what most queries have, and `finding` has more than that. */
+static bool says_too_little(const Finding *cause, const Finding *finding)
 {
     static const char *const common[] = {"joins",        "outer_joins", "aggregates", "distinct",
                                          "conditionals", "limit",       NULL};
-    for (size_t i = 0; i < finding->n_features; i++)
-        if (!g_strv_contains(common, finding->features[i]))
-            return false;
-    return true;
+    return (finding_has_only(cause, common) && !finding_has_only(finding, common)) ||
+           (finding_is_plain(cause) && !finding_is_plain(finding));
 }
 
 /* Whether `finding` has all that was enough to make `cause` go wrong. One bug shows through several checks and several
@@ -109,8 +115,7 @@ static bool explains(const Finding *cause, const Finding *finding)
             return true;
     /* A flip of the settings check may just as well have put the answer right. */
     bool needs_settings = finding->n_culprits > 0 && !g_str_equal(finding->check, "settings");
-    return cause->n_culprits == 0 && cause->n_features > 0 && !needs_settings &&
-           (!has_only_common_features(cause) || has_only_common_features(finding));
+    return cause->n_culprits == 0 && cause->n_features > 0 && !needs_settings && !says_too_little(cause, finding);
 }
 
 static bool stands_apart(struct store *store, const char *own)
@@ -118,41 +123,90 @@ static bool stands_apart(struct store *store, const char *own)
     return STORE_RUN(store, "SELECT apart FROM failures WHERE id = ?", SQL_TEXT(own));
 }
 
-/* Damaged data goes on showing, to every check that reads it and in the server's log. This is the signature of the
- * trial's first corruption if the finding may be such an echo, else NULL. */
+/* Damaged data shows to every check that reads it. The server's log and plain queries may show it before any check has
+ * named it. This is the signature of the trial's first corruption if the finding may be such an echo, else NULL. */
 static const char *first_damage(struct store *store, uint64_t finding, uint64_t trial, const Finding *gist,
                                 const char *own, struct arena *arena)
 {
     FindingKind kind = gist->kind;
-    bool may_echo = kind == FINDING_KIND__CORRUPTION || kind == FINDING_KIND__LOST_WRITE ||
-                    kind == FINDING_KIND__REPLICATION || (kind == FINDING_KIND__SERVER_LOG && gist->n_frames < 2);
-    if (!may_echo || *gist->excuse || stands_apart(store, own))
+    bool may_follow =
+        kind == FINDING_KIND__CORRUPTION || kind == FINDING_KIND__LOST_WRITE || kind == FINDING_KIND__REPLICATION;
+    bool may_precede = (kind == FINDING_KIND__SERVER_LOG && gist->n_frames < 2) ||
+                       (finding_is_plain(gist) && gist->narrowed && gist->n_culprits == 0);
+    if (!(may_follow || may_precede) || *gist->excuse || stands_apart(store, own))
         return NULL;
     const char *first = NULL;
     sqlite3_stmt *row = STORE_QUERY(
-        store, "SELECT own FROM findings WHERE trial = ? AND kind = ? AND id < ? AND state != ? ORDER BY id LIMIT 1",
-        SQL_INT(trial), SQL_INT(FINDING_KIND__CORRUPTION), SQL_INT(finding), SQL_INT(STATE_EXPECTED));
+        store,
+        "SELECT own FROM findings WHERE trial = ? AND kind = ? AND (id < ? OR ?) AND state != ? ORDER BY id LIMIT 1",
+        SQL_INT(trial), SQL_INT(FINDING_KIND__CORRUPTION), SQL_INT(finding), SQL_INT(may_precede),
+        SQL_INT(STATE_EXPECTED));
     while (store_row(store, row))
         first = arena_strdup(arena, column_text(row, 0));
     return first;
 }
 
-/* The smallest reduced wrong result that explains this one, or else its own signature. */
-static const char *smallest_cause(struct store *store, const Finding *gist, const char *own, struct arena *arena)
+struct form {
+    const char *id;
+    const Finding *gist;
+    size_t size;
+    unsigned weight; /* goes up by one each time its sightings double */
+    bool apart;
+};
+
+/* The smallest first, then the most frequent, then the oldest. */
+static int compare_forms(const void *a, const void *b)
 {
-    if (gist->kind != FINDING_KIND__WRONG_RESULT || stands_apart(store, own))
-        return own;
-    const char *best = own;
-    size_t smallest = SIZE_MAX;
-    sqlite3_stmt *row = STORE_QUERY(store, "SELECT id, cause FROM failures WHERE cause IS NOT NULL ORDER BY rowid");
+    const struct form *left = a, *right = b;
+    return left->size != right->size ? (int)left->size - (int)right->size : (int)right->weight - (int)left->weight;
+}
+
+static GArray *load_forms(struct store *store, struct arena *arena)
+{
+    GArray *forms = g_array_new(false, false, sizeof(struct form));
+    sqlite3_stmt *row =
+        STORE_QUERY(store, "SELECT id, cause, sightings, apart FROM failures WHERE cause IS NOT NULL ORDER BY rowid");
     while (store_row(store, row)) {
-        const Finding *cause = column_message(row, 1, &finding__descriptor, arena);
-        if (cause && cause->n_features + cause->n_culprits < smallest && explains(cause, gist)) {
-            best = arena_strdup(arena, column_text(row, 0));
-            smallest = cause->n_features + cause->n_culprits;
-        }
+        const Finding *gist = column_message(row, 1, &finding__descriptor, arena);
+        struct form form = {arena_strdup(arena, column_text(row, 0)), gist,
+                            gist ? gist->n_features + gist->n_culprits : 0, g_bit_storage(column_int(row, 2)),
+                            column_int(row, 3)};
+        if (gist)
+            g_array_append_val(forms, form);
+    }
+    g_array_sort(forms, compare_forms);
+    return forms;
+}
+
+/* The most frequent of the earlier forms that explain `form`, or NULL. Narrowing mostly ends in a bug's smallest form,
+ * so one that is far rarer than `form` is another bug's. */
+static const struct form *likeliest_cause(const GArray *forms, const struct form *form)
+{
+    const struct form *best = NULL;
+    for (guint i = 0; i < forms->len && !form->apart; i++) {
+        const struct form *cause = &g_array_index(forms, struct form, i);
+        if (cause == form)
+            break;
+        if (cause->weight + 1 >= form->weight && (!best || cause->weight > best->weight) &&
+            explains(cause->gist, form->gist))
+            best = cause;
     }
     return best;
+}
+
+/* The narrowed or reduced wrong result that takes this one in, or else its own signature. */
+static const char *root_cause(struct store *store, const Finding *gist, const char *own, struct arena *arena)
+{
+    if (gist->kind != FINDING_KIND__WRONG_RESULT)
+        return own;
+    g_autoptr(GArray) forms = load_forms(store, arena);
+    const struct form unnarrowed = {.id = own, .gist = gist}, *form = &unnarrowed;
+    for (guint i = 0; i < forms->len; i++)
+        if (g_str_equal(g_array_index(forms, struct form, i).id, own))
+            form = &g_array_index(forms, struct form, i);
+    for (const struct form *cause; (cause = likeliest_cause(forms, form));)
+        form = cause;
+    return form->id;
 }
 
 /* What a split's pattern is searched in: a line for each fact. */
@@ -219,7 +273,7 @@ struct filing filing_file(struct triage *triage, uint64_t finding, const TrialPl
     struct signature own = signature_of(gist, arena);
     filing_register(triage, gist, &own);
     const char *damage = first_damage(store, finding, place->trial, gist, own.id, arena);
-    struct signature failure = failure_load(store, damage ? damage : smallest_cause(store, gist, own.id, arena), arena);
+    struct signature failure = failure_load(store, damage ? damage : root_cause(store, gist, own.id, arena), arena);
     const char *pattern;
     for (int i = 0; i < MAX_SPLIT_DEPTH && (pattern = matching_split(store, failure.id, finding, place, arena)); i++) {
         struct signature part = signature_split(&failure, pattern, arena);
@@ -229,8 +283,12 @@ struct filing filing_file(struct triage *triage, uint64_t finding, const TrialPl
 
     const struct sweep_rules *rules = rules_of(triage, place->sweep);
     const Rule *rule = rules->set ? rule_set_match(rules->set, gist, &failure, place->server) : NULL;
-    if (rules->set && !rule && strcmp(own.id, failure.id) != 0)
+    if (rules->set && !rule && strcmp(own.id, failure.id) != 0) {
+        /* A reduction may have found settings or features that this finding could not tell of. */
+        const Finding *cause = failure_cause(store, failure.id, arena);
         rule = rule_set_match(rules->set, gist, &own, place->server);
+        rule = rule || !cause ? rule : rule_set_match(rules->set, cause, &failure, place->server);
+    }
     enum failure_state state = judge(store, gist, rule, failure.id, place->sweep);
     STORE_RUN(store, "UPDATE findings SET own = ?, failure = ?, state = ?, rule = ? WHERE id = ?", SQL_TEXT(own.id),
               SQL_TEXT(failure.id), SQL_INT(state), SQL_INT(rule_number(rules->rules, rule)), SQL_INT(finding));

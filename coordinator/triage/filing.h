@@ -20,8 +20,8 @@ struct filing {
 };
 
 GHashTable *filing_rules_new(void);
-/* Records a signature, and says whether it is a cause that was not known before. `gist` may be NULL. */
-bool filing_register(struct triage *triage, const Finding *gist, const struct signature *signature);
+/* Records a signature. `gist` may be NULL. */
+void filing_register(struct triage *triage, const Finding *gist, const struct signature *signature);
 struct filing filing_file(struct triage *triage, uint64_t finding, const TrialPlace *place, const Finding *gist,
                           struct arena *arena);
 /* Files again the findings that `query` gives as (id, gist); with a `cause`, only those that it explains. */
@@ -35,3 +35,5 @@ void bundles_publish(struct triage *triage, uint64_t changed);
 const char *failure_find(struct store *store, const char *start, struct arena *arena, struct error *err);
 /* Where the failure's findings go, if it was merged; else itself. */
 struct signature failure_load(struct store *store, const char *id, struct arena *arena);
+/* The narrowed or reduced wrong result that founded the failure, or NULL. */
+const Finding *failure_cause(struct store *store, const char *id, struct arena *arena);

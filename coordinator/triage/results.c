@@ -1,5 +1,8 @@
 /* Stores each trial's result in the forms that make reports quick. */
+#include "coordinator/triage/results.h"
+
 #include <math.h>
+#include <zstd.h>
 
 #include "coordinator/report/json_text.h"
 #include "coordinator/triage/filing.h"
@@ -8,7 +11,9 @@
 #include "common/rules.h"
 #include "common/words.h"
 
-enum { FOLD_EVERY = 64 };
+enum { FOLD_EVERY = 64, PACK_EVERY = 128 };
+
+#define SEPARATOR ",\n"
 
 static json_t *counts_json(const ActionStats *stats)
 {
@@ -70,6 +75,53 @@ static void fold_all(struct store *store)
     }
 }
 
+static void pack_results(struct store *store, uint64_t last)
+{
+    sqlite3_stmt *row =
+        STORE_QUERY(store, "SELECT sweep, group_concat(json, ?) FROM results WHERE id <= ? GROUP BY sweep",
+                    SQL_TEXT(SEPARATOR), SQL_INT(last));
+    while (store_row(store, row)) {
+        const char *text = column_text(row, 1);
+        size_t length = strlen(text), room = ZSTD_compressBound(length);
+        void *pack = g_malloc(room);
+        sqlite3_stmt *insert = STORE_QUERY(store, "INSERT INTO result_packs (sweep, pack) VALUES (?, ?)",
+                                           SQL_INT(column_int(row, 0)), SQL_TEXT(NULL));
+        sqlite3_bind_blob64(insert, 2, pack, ZSTD_compress(pack, room, text, length, 1), g_free);
+        store_run(store, insert);
+    }
+    STORE_RUN(store, "DELETE FROM results WHERE id <= ?", SQL_INT(last));
+}
+
+static void print_pack(struct store *store, sqlite3_stmt *row, ZSTD_DCtx *context, FILE *out)
+{
+    ZSTD_inBuffer pack = {sqlite3_column_blob(row, 0), (size_t)sqlite3_column_bytes(row, 0), 0};
+    char text[1 << 17];
+    for (size_t status = 1; status != 0;) {
+        ZSTD_outBuffer part = {text, sizeof text, 0};
+        status = ZSTD_decompressStream(context, &part, &pack);
+        if (ZSTD_isError(status)) {
+            store_fail(store, &(struct error){.message = "the trials' results are damaged"});
+            return;
+        }
+        fwrite(text, 1, part.pos, out);
+    }
+}
+
+void results_print(struct store *store, uint64_t sweep, FILE *out)
+{
+    const char *before = "";
+    ZSTD_DCtx *context = ZSTD_createDCtx();
+    sqlite3_stmt *row = STORE_QUERY(store, "SELECT pack FROM result_packs WHERE sweep = ? ORDER BY id", SQL_INT(sweep));
+    for (; store_row(store, row); before = SEPARATOR) {
+        fputs(before, out);
+        print_pack(store, row, context, out);
+    }
+    ZSTD_freeDCtx(context);
+    row = STORE_QUERY(store, "SELECT json FROM results WHERE sweep = ? ORDER BY id", SQL_INT(sweep));
+    for (; store_row(store, row); before = SEPARATOR)
+        fprintf(out, "%s%s", before, column_text(row, 0));
+}
+
 static double sane_seconds(double seconds)
 {
     return isfinite(seconds) && seconds > 0 ? seconds : 0;
@@ -90,7 +142,10 @@ void triage_add_result(struct triage *triage, const TrialResult *given)
 
     uint64_t sweep = result.place->sweep;
     g_autofree char *json = result_json(&result, arena);
-    STORE_RUN(store, "INSERT INTO results (sweep, json) VALUES (?, ?)", SQL_INT(sweep), SQL_TEXT(json));
+    uint64_t id = STORE_RUN(store, "INSERT INTO results (sweep, json) VALUES (?, ?) RETURNING id", SQL_INT(sweep),
+                            SQL_TEXT(json));
+    if (id % PACK_EVERY == 0)
+        pack_results(store, id - PACK_EVERY);
     if (outcome.verdict == VERDICT__FAIL) {
         TrialResult rolls = TRIAL_RESULT__INIT;
         rolls.rolls = result.rolls;

@@ -5,13 +5,18 @@ CREATE TABLE rule_sets (
   rules BLOB NOT NULL  -- Rules
 );
 
--- Each trial that ended, as the JSON report shows it.
+-- Each trial that ended, as the JSON report shows it. All but the newest move into packs, which are far quicker to read.
 CREATE TABLE results (
   id INTEGER PRIMARY KEY,
   sweep INTEGER NOT NULL,
   json TEXT NOT NULL
 );
-CREATE INDEX results_by_sweep ON results (sweep);
+CREATE TABLE result_packs (
+  id INTEGER PRIMARY KEY,
+  sweep INTEGER NOT NULL,
+  pack BLOB NOT NULL  -- a zstd frame of results, with a comma and a line break between them
+);
+CREATE INDEX packs_by_sweep ON result_packs (sweep);
 
 CREATE TABLE failed_rolls (
   trial INTEGER PRIMARY KEY,
@@ -38,6 +43,7 @@ CREATE TABLE failures (
   weak INTEGER NOT NULL,
   coarse INTEGER NOT NULL,
   cause BLOB,                        -- of a reduced wrong result: its Finding, without evidence
+  sightings INTEGER NOT NULL DEFAULT 0,  -- how many findings were narrowed or reduced to this cause
   apart INTEGER NOT NULL DEFAULT 0,  -- no smaller cause or earlier corruption may take it in
   merged_into TEXT,
   fixed_after INTEGER,               -- the newest sweep when it was marked fixed

@@ -73,16 +73,21 @@ static bool wants_bundle(struct store *store, uint64_t id, uint64_t sweep, const
                                id % (4ULL << MIN(asked - allowed, 32)) == 0);
 }
 
-/* A cause that was not known before takes in the wrong results that it explains. Says whether it is one. */
+/* What a cause takes in changes when it is new, and each time its sightings double. Says whether it is new. */
 static bool learn_cause(struct triage *triage, const Finding *cause, struct arena *arena)
 {
     struct signature signature = signature_of(cause, arena);
-    if (!filing_register(triage, cause, &signature))
-        return false;
-    filing_redo(triage,
-                STORE_QUERY(triage->store, "SELECT id, gist FROM findings WHERE kind = ?", SQL_INT(cause->kind)),
-                cause);
-    return true;
+    filing_register(triage, cause, &signature);
+    uint64_t sightings =
+        STORE_RUN(triage->store, "UPDATE failures SET sightings = sightings + 1 WHERE id = ? RETURNING sightings",
+                  SQL_TEXT(signature.id));
+    if ((sightings & (sightings - 1)) == 0) {
+        filing_redo(triage,
+                    STORE_QUERY(triage->store, "SELECT id, gist FROM findings WHERE kind = ?", SQL_INT(cause->kind)),
+                    cause);
+        bundles_publish(triage, 0);
+    }
+    return sightings == 1;
 }
 
 struct filed_finding triage_add_finding(struct triage *triage, const TrialPlace *given, const Finding *finding)
@@ -95,8 +100,6 @@ struct filed_finding triage_add_finding(struct triage *triage, const TrialPlace 
     place.server = &server;
     Finding gist = gist_of(finding);
     bool new_cause = finding_is_cause(&gist) && learn_cause(triage, &gist, arena);
-    if (new_cause)
-        bundles_publish(triage, 0);
 
     struct filed_finding filed = {0};
     filed.id = STORE_RUN(store,
@@ -107,6 +110,11 @@ struct filed_finding triage_add_finding(struct triage *triage, const TrialPlace 
                          SQL_MESSAGE(&place), SQL_MESSAGE(&gist));
     STORE_RUN(store, "INSERT INTO evidence VALUES (?, ?)", SQL_INT(filed.id), SQL_MESSAGE(finding));
     struct filing filing = filing_file(triage, filed.id, &place, &gist, arena);
+    if (gist.kind == FINDING_KIND__CORRUPTION && !filing.echo) {
+        filing_redo(triage, STORE_QUERY(store, "SELECT id, gist FROM findings WHERE trial = ?", SQL_INT(place.trial)),
+                    NULL);
+        bundles_publish(triage, 0);
+    }
     g_strlcpy(filed.failure, filing.failure.id, sizeof filed.failure);
     g_strlcpy(filed.title, filing.failure.title, sizeof filed.title);
     filed.is_first = !STORE_RUN(store, "SELECT 1 FROM findings WHERE sweep = ? AND failure = ? AND id != ? LIMIT 1",
@@ -123,20 +131,48 @@ struct filed_finding triage_add_finding(struct triage *triage, const TrialPlace 
     return filed;
 }
 
-/* A reduction that came to nothing does not count, so another bundle gets its turn. Each wrong result that nothing
- * explains is reduced; of those that are explained but were not narrowed, a sample is, in case it is another bug. */
+struct finding_ids triage_unreduced(struct triage *triage, struct arena *arena)
+{
+    struct finding_ids ids = {0};
+    sqlite3_stmt *row =
+        STORE_QUERY(triage->store, "SELECT id FROM bundles JOIN findings f ON id = finding"
+                                   " WHERE arrived AND reduction IS NULL ORDER BY own != f.failure, id");
+    while (store_row(triage->store, row))
+        ARENA_PUSH(arena, &ids, items, column_int(row, 0));
+    return ids;
+}
+
+/* A failure needs one reduction, and of its own form if it has several. One that came to nothing does not count. */
+static bool lacks_reduction(struct store *store, uint64_t finding)
+{
+    return !STORE_RUN(store,
+                      "SELECT 1 FROM findings f JOIN bundles b ON (b.failure, b.sweep) = (f.failure, f.sweep)"
+                      " JOIN findings other ON other.id = b.finding"
+                      " WHERE f.id = ? AND reduction_claimed AND (reduction IS NULL OR statements IS NOT NULL)"
+                      " AND (other.own = f.failure OR f.own != f.failure)",
+                      SQL_INT(finding));
+}
+
+/* Of the wrong results that are not narrowed, each that nothing explains is reduced. So is a sample of the others, in
+ * case one is another bug. */
+static bool may_hide_a_bug(struct store *store, uint64_t finding)
+{
+    return STORE_RUN(store,
+                     "SELECT own = f.failure OR ?2 <= (SELECT count(*) FROM bundles b"
+                     "   WHERE (b.failure, b.sweep) = (f.failure, f.sweep) AND finding < ?1 AND NOT reduction_claimed)"
+                     " FROM findings f JOIN failures ON failures.id = own WHERE f.id = ?1 AND coarse",
+                     SQL_INT(finding), SQL_INT(BUNDLES_PER_FAILURE));
+}
+
 bool triage_claim_reduction(struct triage *triage, uint64_t finding)
 {
+    struct store *store = triage->store;
+    bool wanted =
+        STORE_RUN(store, "SELECT state = ? FROM findings WHERE id = ?", SQL_INT(STATE_NEW), SQL_INT(finding)) &&
+        (lacks_reduction(store, finding) || may_hide_a_bug(store, finding));
     return STORE_RUN(
-        triage->store,
-        "UPDATE bundles SET reduction_claimed = 1 WHERE finding = ?1 AND (reduction_claimed OR ("
-        "  SELECT state = 0 AND (coarse OR ((SELECT o.coarse FROM failures o WHERE o.id = f.own) AND ?2 <= ("
-        "      SELECT count(*) FROM bundles b WHERE b.failure = f.failure AND b.sweep = f.sweep AND b.finding < ?1"
-        "        AND NOT b.reduction_claimed) ) OR NOT EXISTS ("
-        "      SELECT 1 FROM bundles b WHERE b.failure = f.failure AND b.sweep = f.sweep AND b.reduction_claimed"
-        "        AND (b.reduction IS NULL OR b.statements IS NOT NULL)))"
-        "  FROM findings f JOIN failures ON failures.id = f.failure WHERE f.id = ?1)) RETURNING 1",
-        SQL_INT(finding), SQL_INT(BUNDLES_PER_FAILURE));
+        store, "UPDATE bundles SET reduction_claimed = 1 WHERE finding = ? AND (reduction_claimed OR ?) RETURNING 1",
+        SQL_INT(finding), SQL_INT(wanted));
 }
 
 /* If the first reduction of a narrowed failure finds the settings that it needs, the rest of its findings need them
@@ -154,7 +190,7 @@ static void follow_reduction(struct triage *triage, uint64_t finding, const char
                     NULL);
 }
 
-/* The failure that a narrowed finding has founded, if `cause` is a smaller form of it; else NULL. */
+/* The failure that a narrowed finding has founded, if `cause` is a smaller or a more telling form of it; else NULL. */
 static const char *founded_failure(struct store *store, uint64_t finding, const Finding *cause, struct arena *arena)
 {
     const char *founded = NULL;
@@ -163,7 +199,7 @@ static const char *founded_failure(struct store *store, uint64_t finding, const 
     while (store_row(store, row)) {
         const Finding *gist = column_message(row, 0, &finding__descriptor, arena);
         bool smaller = gist && gist->narrowed;
-        for (size_t i = 0; smaller && i < cause->n_features; i++)
+        for (size_t i = 0; smaller && !finding_is_plain(gist) && i < cause->n_features; i++)
             smaller = finding_has_feature(gist, cause->features[i]);
         founded = smaller ? arena_strdup(arena, column_text(row, 1)) : NULL;
     }
@@ -234,6 +270,7 @@ void triage_prune(struct triage *triage, uint64_t sweep)
     }
     STORE_RUN(store, "DELETE FROM findings WHERE sweep = ?", SQL_INT(sweep));
     STORE_RUN(store, "DELETE FROM results WHERE sweep = ?", SQL_INT(sweep));
+    STORE_RUN(store, "DELETE FROM result_packs WHERE sweep = ?", SQL_INT(sweep));
     STORE_RUN(store, "DELETE FROM failed_rolls WHERE sweep = ?", SQL_INT(sweep));
     STORE_RUN(store, "DELETE FROM unfolded WHERE sweep = ?", SQL_INT(sweep));
     STORE_RUN(store, "DELETE FROM summaries WHERE sweep = ?", SQL_INT(sweep));

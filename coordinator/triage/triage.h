@@ -44,6 +44,13 @@ void triage_add_bundle(struct triage *triage, uint64_t finding, const char *left
 /* The folder of the failure whose id starts with `id`. The caller frees it. */
 char *triage_failure_folder(struct triage *triage, const char *id, struct error *err);
 
+struct finding_ids {
+    uint64_t *items;
+    size_t n_items;
+};
+
+/* The findings whose bundles are here and have no reduction, the most telling first. */
+struct finding_ids triage_unreduced(struct triage *triage, struct arena *arena);
 /* Queue every bundle, and ask just before its first lease: an earlier reduction may have explained it by then. */
 bool triage_claim_reduction(struct triage *triage, uint64_t finding);
 /* What the reduction made is in the bundle's folder. */

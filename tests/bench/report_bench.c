@@ -1,7 +1,9 @@
-/* Fills an output folder with made-up trials of a real one's size, and times each report format on it.
+/* Fills an output folder with made-up trials of a real one's size, and times each report format on it, cold and warm.
  * Usage: report_bench DIR [TRIALS] */
+#include <fcntl.h>
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "common/random.h"
 #include "common/words.h"
@@ -92,6 +94,25 @@ static bool fill(const char *dir, uint64_t trials, struct error *err)
     return store_commit(store, err);
 }
 
+static void drop_from_cache(const char *dir)
+{
+    g_autofree char *path = g_build_filename(dir, "squall.db", NULL);
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    fdatasync(file);
+    posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED);
+    close(file);
+}
+
+static bool time_report(const char *dir, const ReportRequest *request, const char *cache, FILE *sink, struct error *err)
+{
+    clock_t cpu = clock();
+    int64_t wall = g_get_monotonic_time();
+    bool ok = report_write(dir, request, sink, NULL, err);
+    printf("%-6s %s %6.3f s, %.3f s of CPU\n", ENUM_WORD(report_format, request->format), cache,
+           (double)(g_get_monotonic_time() - wall) / G_USEC_PER_SEC, (double)(clock() - cpu) / CLOCKS_PER_SEC);
+    return ok;
+}
+
 int main(int argc, char **argv)
 {
     struct error err = {.message = "usage: report_bench DIR [TRIALS]"};
@@ -99,11 +120,8 @@ int main(int argc, char **argv)
     bool ok = argc > 1 && fill(argv[1], argc > 2 ? strtoull(argv[2], NULL, 10) : 100000, &err);
     ReportRequest request = REPORT_REQUEST__INIT;
     for (; ok && request.format <= REPORT_FORMAT__BUG; request.format++) {
-        clock_t cpu = clock();
-        int64_t wall = g_get_monotonic_time();
-        ok = report_write(argv[1], &request, sink, NULL, &err);
-        printf("%-8s %6.3f s, %.3f s of CPU\n", ENUM_WORD(report_format, request.format),
-               (double)(g_get_monotonic_time() - wall) / G_USEC_PER_SEC, (double)(clock() - cpu) / CLOCKS_PER_SEC);
+        drop_from_cache(argv[1]);
+        ok = time_report(argv[1], &request, "cold", sink, &err) && time_report(argv[1], &request, "warm", sink, &err);
     }
     fclose(sink);
     if (!ok)

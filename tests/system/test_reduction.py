@@ -6,7 +6,8 @@ import shutil
 import pytest
 
 from planted import function, patched_build
-from servers import fresh_server, unprivileged_folder
+from repro import startup_settings, statements, stock_client_shows
+from servers import unprivileged_folder
 
 # Bystanders for the reducer to remove, but none that could reach a bug of the server's own.
 PLAIN_WORK = "insert: 1000, select_by_key: 1000"
@@ -50,15 +51,6 @@ def failure_about(run, text):
     return failure
 
 
-def statements(repro):
-    return [line.partition("; --")[0].rstrip(";") for line in repro.splitlines() if line and not line.startswith("--")]
-
-
-def startup_settings(repro):
-    block = re.search(r"^-- Start the server with:\n((?:--   .*\n)+)", repro, re.MULTILINE)
-    return dict(re.findall(r"--   (\S+) = '?(.*?)'?\n", block[1])) if block else {}
-
-
 def times_shown(squall, bundle, install, times, *options):
     output = squall("replay", bundle, "-i", install, "--times", times, *options, expect=1).stdout
     return int(re.findall(rf"showed (\d+) of {times} times", output)[0])
@@ -75,8 +67,7 @@ def test_an_extensions_crash_is_reduced_replayed_and_bisected(squall, buggy, men
     ]
     assert crash["settings"] == {"planted.cache": "large", "shared_preload_libraries": "planted"}
     assert crash["replay"]["shown"] == crash["replay"]["runs"] > 0
-    with fresh_server(buggy, startup_settings(crash["repro"])) as server:
-        assert "server closed the connection" in server.script(crash["repro"]).stderr
+    assert stock_client_shows(buggy, crash)
 
     bundle = shutil.copytree(run.bundle(crash), tmp_path / "elsewhere")
     shutil.rmtree(run.out)
@@ -122,15 +113,15 @@ def test_wrong_results_of_one_cause_become_one_short_script(squall, buggy):
           without: [partitions, views, lateral, full_joins, rollup, windows, set_functions, arrays]
         steps: [workload: {actions: 300}]
         """
-    run = squall.run(squall.write(scenario), "-i", buggy, "--seeds", "1..2", "--reduce", "2m", expect=1)
+    run = squall.run(squall.write(scenario), "-i", buggy, "--seeds", "1..2", expect=1)
+    assert "Reduced to" in squall("reduce", run.out, "-i", buggy, "--budget", "2m", timeout=600).stdout
+    assert "Reduced to" not in squall("reduce", run.out, "-i", buggy).stdout
     failure = failure_about(run, "planted.hasty")
     assert failure["count"] > 1 and "distinct" in failure["features"]
     repro = failure["repro"]
     assert len(statements(repro)) <= 15 and "-- Expected:" in repro and "-- Actual:" in repro
-    marked = re.sub(r"^(.*-- (expected|actual))$", r"\\echo ==\n\1", repro, flags=re.MULTILINE)
-    with fresh_server(buggy, startup_settings(repro)) as server:
-        _, expected, actual = server.script(marked, stop_on_error=True).stdout.split("==")
-    assert sorted(expected.splitlines()) != sorted(actual.splitlines())
+    assert stock_client_shows(buggy, failure)
+    assert not stock_client_shows(buggy, {**failure, "repro": repro.replace("hasty = 'on'", "hasty = 'off'")})
 
 
 @pytest.mark.parametrize("trials", [8, pytest.param(50, marks=pytest.mark.soak)])

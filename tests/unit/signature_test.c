@@ -50,6 +50,14 @@ static void an_assertion_loses_its_line_but_not_its_expression(void **state)
     }
 }
 
+static void where_a_page_s_redo_goes_wrong_says_nothing(void **state)
+{
+    const Finding *one = finding_from(*state, "{code: SIGSEGV, frames: [f, 'recv_parse_or_apply_log_rec_body(int)']}");
+    const Finding *other =
+        finding_from(*state, "{code: SIGABRT, frames: [abort, g, recv_parse_or_apply_log_rec_body]}");
+    assert_true(signature_same_failure(one, other) && signature_of(one, *state).weak);
+}
+
 static void a_replay_may_show_more_or_less_of_a_stack(void **state)
 {
     const Finding *whole = finding_from(*state, "{code: SIGSEGV, frames: [scan, plan, main]}");
@@ -104,6 +112,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ARENA_TEST(a_crash_is_its_signal_and_top_frames),
         ARENA_TEST(an_assertion_loses_its_line_but_not_its_expression),
+        ARENA_TEST(where_a_page_s_redo_goes_wrong_says_nothing),
         ARENA_TEST(a_replay_may_show_more_or_less_of_a_stack),
         ARENA_TEST(names_and_numbers_are_masked),
         ARENA_TEST(a_wrong_result_is_coarse_until_it_is_reduced),

@@ -195,11 +195,11 @@ static void a_narrowed_wrong_result_is_a_cause_at_once(void **state)
 {
     struct farm *farm = *state;
     struct filed_finding wide;
-    for (int i = 0; i < 4; i++)
+    for (int i = 0; i < 3; i++)
         wide = find(farm, WRONG("check: fence, narrowed: true, features: [lateral, rollup, windows]"));
     const char *core = WRONG("check: count, narrowed: true, features: [lateral, rollup]");
     struct filed_finding small = find(farm, core);
-    assert_string_equal(listed(farm), "5 new Wrong result with lateral, rollup (count check);");
+    assert_string_equal(listed(farm), "4 new Wrong result with lateral, rollup (count check);");
     assert_string_equal(published(farm, small.failure), core);
     assert_null(published(farm, wide.failure));
 }
@@ -216,6 +216,48 @@ static void a_cause_takes_in_only_what_it_tells_of(void **state)
     assert_string_equal(listed(farm), "3 new Wrong result with derived_tables, joins (fence check);"
                                       "2 new Wrong result with joins (fence check);"
                                       "1 new Wrong result with joins under mrr (fence check);");
+}
+
+static void a_rare_form_does_not_take_in_a_frequent_one(void **state)
+{
+    struct farm *farm = *state;
+    const char *rare = WRONG("check: fence, narrowed: true, features: [lateral]");
+    find(farm, rare);
+    for (int i = 0; i < 4; i++)
+        find(farm, WRONG("check: fence, narrowed: true, features: [lateral, rollup]"));
+    find(farm, WRONG("check: count, narrowed: true, features: [lateral, rollup, windows]"));
+    assert_string_equal(listed(farm), "5 new Wrong result with lateral, rollup (fence check);"
+                                      "1 new Wrong result with lateral (fence check);");
+    find(farm, rare);
+    assert_string_equal(listed(farm), "7 new Wrong result with lateral (fence check);");
+}
+
+static void a_failure_is_reduced_in_its_own_form(void **state)
+{
+    struct farm *farm = *state;
+    const char *forms[] = {WRONG("narrowed: true, features: [lateral, rollup]"),
+                           WRONG("narrowed: true, features: lateral")};
+    struct filed_finding wide = find(farm, forms[0]);
+    reduce(farm, wide, forms[0]);
+    struct filed_finding other = find(farm, forms[0]), small = find(farm, forms[1]);
+    struct finding_ids waiting = triage_unreduced(farm->triage, farm->arena);
+    assert_int_equal(waiting.n_items, 2);
+    assert_int_equal(waiting.items[0], small.id);
+    reduce(farm, small, forms[1]);
+    assert_false(triage_claim_reduction(farm->triage, other.id));
+}
+
+static void plain_queries_are_grouped_by_what_their_tables_need(void **state)
+{
+    struct farm *farm = *state;
+    struct filed_finding count = find(farm, WRONG("check: count, narrowed: true"));
+    struct filed_finding view = find(farm, WRONG("check: where, narrowed: true, features: views"));
+    find(farm, WRONG("check: count, narrowed: true"));
+    find(farm, WRONG("check: fence, narrowed: true, features: [lateral, views]"));
+    reduce(farm, count, WRONG("check: count, features: partitions"));
+    reduce(farm, view, WRONG("check: where, features: [partitions, views]"));
+    assert_string_equal(listed(farm), "3 new Wrong result with partitions (count check);"
+                                      "1 new Wrong result with lateral, views (fence check);");
 }
 
 static void narrowed_findings_follow_their_reduction(void **state)
@@ -241,6 +283,7 @@ static void the_baseline_must_show_every_form_of_a_wrong_result(void **state)
         assert_int_equal(triage_new_failures(farm->triage, 1), i);
     }
     assert_false(triage_claim_baseline(farm->triage, find(farm, forms[0]).id));
+    assert_non_null(strstr(report(farm, REPORT_FORMAT__TEXT), "stock replayed it and did not show it in every form"));
 }
 
 static void what_follows_a_corruption_in_its_trial_is_filed_with_it(void **state)
@@ -256,6 +299,17 @@ static void what_follows_a_corruption_in_its_trial_is_filed_with_it(void **state
     assert_string_equal(listed(farm), "2 new other values;1 new SIGSEGV in alpha;1 new bad page;");
     assert_true(edit(farm, TRIAGE_VERB__SPLIT_FAILURE, first.failure, NULL, ""));
     assert_string_equal(listed(farm), "1 new other values;1 new SIGSEGV in alpha;2 new bad page;");
+}
+
+static void a_corruption_takes_in_its_first_signs(void **state)
+{
+    struct farm *farm = *state;
+    const char *in_order[] = {"{kind: server-log, message: bad page}", WRONG("narrowed: true, features: limit"),
+                              WRONG("check: count, narrowed: true, features: joins"),
+                              "{kind: corruption, message: bad index}"};
+    for (size_t i = 0; i < G_N_ELEMENTS(in_order); i++, farm->place.trial--)
+        find(farm, in_order[i]);
+    assert_string_equal(listed(farm), "3 new bad index;1 new Wrong result with joins (count check);");
 }
 
 static void users_merge_and_split(void **state)
@@ -329,6 +383,16 @@ static void a_written_rules_file_makes_the_failures_known(void **state)
     }
     assert_false(find(farm, WRONG("check: settings, features: [cte, lateral], culprits: {jit: off}")).is_new);
     assert_true(find(farm, WRONG("check: fence, features: [cte]")).is_new);
+}
+
+static void a_rule_for_a_reduced_failure_covers_its_narrowed_findings(void **state)
+{
+    struct farm *farm = *state;
+    start_sweep(farm, "- {features: partitions}");
+    struct filed_finding first = find(farm, WRONG("check: count, narrowed: true"));
+    find(farm, WRONG("check: count, narrowed: true"));
+    reduce(farm, first, WRONG("check: count, features: partitions"));
+    assert_string_equal(listed(farm), "2 known Wrong result with partitions (count check);");
 }
 
 static void sweeps_are_compared_and_fixed_failures_come_back(void **state)
@@ -411,13 +475,18 @@ int main(void)
         FARM_TEST(a_reduced_wrong_result_takes_in_those_that_it_explains),
         FARM_TEST(a_narrowed_wrong_result_is_a_cause_at_once),
         FARM_TEST(a_cause_takes_in_only_what_it_tells_of),
+        FARM_TEST(a_rare_form_does_not_take_in_a_frequent_one),
+        FARM_TEST(a_failure_is_reduced_in_its_own_form),
+        FARM_TEST(plain_queries_are_grouped_by_what_their_tables_need),
         FARM_TEST(narrowed_findings_follow_their_reduction),
         FARM_TEST(the_baseline_must_show_every_form_of_a_wrong_result),
         FARM_TEST(what_follows_a_corruption_in_its_trial_is_filed_with_it),
+        FARM_TEST(a_corruption_takes_in_its_first_signs),
         FARM_TEST(users_merge_and_split),
         FARM_TEST(rules_excuses_and_baselines_decide_the_state),
         FARM_TEST(rules_mute_only_their_versions),
         FARM_TEST(a_written_rules_file_makes_the_failures_known),
+        FARM_TEST(a_rule_for_a_reduced_failure_covers_its_narrowed_findings),
         FARM_TEST(sweeps_are_compared_and_fixed_failures_come_back),
         FARM_TEST(results_add_up_and_point_at_the_setting),
         FARM_TEST(a_server_s_text_stays_text),
