@@ -11,6 +11,8 @@
 
 /* How much likelier the settings check is to flip a variable that changes plans, and then to take one of its flips. */
 enum { PLAN_PREFERENCE = 8, FLIP_PERCENT = 85, MAX_FLIP_DRAWS = 4 };
+/* Of the draws. A user's own variables are what their run is about. */
+enum { OWN_FLIP_PERCENT = 20 };
 
 static void enter(struct lottery *lottery, struct lot lot, uint64_t weight, struct arena *arena)
 {
@@ -71,6 +73,12 @@ void pool_prepare_draws(struct pool *pool, struct arena *arena)
     }
 }
 
+void pool_favor(struct pool *pool, const VariableSpec *spec, struct arena *arena)
+{
+    if (flippable(spec))
+        enter(&pool->own_flips, (struct lot){.spec = spec}, spec->weight, arena);
+}
+
 Toggle *pool_draw_toggle(const struct pool *pool, Mechanism mechanism, struct rng *rng, struct arena *arena)
 {
     const struct lot *lot = pool && mechanism < MECHANISM__STARTUP ? draw_lot(&pool->toggles[mechanism], rng) : NULL;
@@ -97,7 +105,8 @@ struct settings pool_draw_flips(const struct pool *pool, struct rng *rng, struct
     if (!pool || !pool->flips.n_lots)
         return flips;
     for (int64_t draws = rng_between(rng, 2, MAX_FLIP_DRAWS); draws > 0; draws--) {
-        const struct lot *lot = draw_lot(&pool->flips, rng);
+        bool own = pool->own_flips.n_lots && rng_percent(rng, OWN_FLIP_PERCENT);
+        const struct lot *lot = draw_lot(own ? &pool->own_flips : &pool->flips, rng);
         if (lot->group) {
             add_unless_any_is_set(&flips, SETTINGS_OF(lot->group, settings), arena);
         } else if (!settings_get(flips, lot->spec->name)) {

@@ -246,6 +246,9 @@ const struct pool *pool_for_node(const struct pool_request *request, struct aren
     fit_to_constraints(builder.specs, probe, builder.placement.fixed, scenario, arena);
     struct pool *pool = pool_of(builder.specs, arena);
     pool->placement = builder.placement;
+    for (size_t i = 0; i < pool->specs.n_items; i++)
+        if (is_own(pool->specs.items[i], variables_of(scenario)))
+            pool_favor(pool, pool->specs.items[i], arena);
     add_pins(pool, user, arena);
     return pool;
 }

@@ -38,6 +38,7 @@ struct pool {
     struct specs specs;
     struct lottery toggles[MECHANISM__STARTUP];
     struct lottery flips;
+    struct lottery own_flips; /* those of the scenario's own specs */
     struct placement placement;
 };
 
@@ -45,6 +46,8 @@ struct pool {
 struct pool *pool_of(struct specs specs, struct arena *arena);
 /* Fills the lotteries. */
 void pool_prepare_draws(struct pool *pool, struct arena *arena);
+/* Makes the settings check flip this spec far more often than its weight among the catalog's would. */
+void pool_favor(struct pool *pool, const VariableSpec *spec, struct arena *arena);
 /* Where the spec is, or NULL. */
 VariableSpec **specs_find(struct specs specs, const char *name);
 /* `roll` with whatever its values need, such as max_wal_senders = 0 for wal_level = minimal. */

@@ -197,6 +197,23 @@ static void a_scenario_may_speak_of_other_builds(void **state)
     assert_true(!pool_find(pool, "a") && !pool_find(pool, "b") && !pool_find(pool, "c") && pool_find(pool, "ext.d"));
 }
 
+static void the_settings_check_favors_a_scenario_s_own_variables(void **state)
+{
+    const struct pool *pool = node_pool(
+        postgres16,
+        "var_fuzz: safe, variables: {extend: [{name: ext.a, bool: true, mechanisms: session, neutral: true, weight: 1},"
+        "{name: ext.b, bool: true, mechanisms: session}]}",
+        "", *state);
+    struct rng rng = rng_stream(1, "flips");
+    int flipped = 0;
+    for (int i = 0; i < 1000; i++) {
+        struct settings flips = pool_draw_flips(pool, &rng, *state);
+        flipped += settings_get(flips, "ext.a") != NULL;
+        assert_null(settings_get(flips, "ext.b"));
+    }
+    assert_in_range(flipped, 400, 700);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -209,6 +226,7 @@ int main(void)
         ARENA_TEST(pins_and_causes_follow_the_tier),
         ARENA_TEST(a_scenario_s_mistakes_are_errors),
         ARENA_TEST(a_scenario_may_speak_of_other_builds),
+        ARENA_TEST(the_settings_check_favors_a_scenario_s_own_variables),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
