@@ -38,7 +38,8 @@
     X(VIEWS, "views", 50, "views")                                                                                     \
     X(TRIGGERS, "triggers", 50, "row triggers")                                                                        \
     X(INDEXES, "indexes", 90, "secondary indexes")                                                                     \
-    X(INDEX_TYPES, "index_types", 50, "hash, BRIN, GIN, SP-GiST, multi-valued and invisible indexes")                  \
+    X(INDEX_TYPES, "index_types", 50,                                                                                  \
+      "hash, BRIN, GIN, SP-GiST, spatial, full-text, multi-valued and invisible indexes")                              \
     X(PARTIAL_INDEXES, "partial_indexes", 50, "partial, covering and prefix indexes")                                  \
     X(EXPRESSION_INDEXES, "expression_indexes", 50, "indexes on expressions")                                          \
     X(CONCURRENT_INDEX, "concurrent_index", 70, "index builds that let writers go on")                                 \

@@ -78,7 +78,7 @@ static struct from draw_table(struct query *query, struct scope *scope)
                            draw_sample(query, table));
     if (table->view)
         sql_feature(item, FEATURE_VIEWS);
-    return (struct from){sql_rewritable(item, REWRITE_FENCE, "(~3) AS ~1"), table->rows};
+    return (struct from){query->unfenced ? item : sql_rewritable(item, REWRITE_FENCE, "(~3) AS ~1"), table->rows};
 }
 
 static struct from draw_derived(struct query *query, struct scope *scope, bool lateral)

@@ -107,7 +107,12 @@ static struct sql *draw_membership(struct query *query, const struct scope *scop
         pair ? draw_row(query, scope, types) : operand(query, scope, type, chance(query, 25) ? depth : 0);
     struct select_request request = {types, pair ? 2 : 1, .unlimited = !plan->dialect->limits_in_subqueries};
     /* Only a subquery that is not correlated can be hashed or joined. */
-    struct sql *rows = select_draw(query, query->by_keys ? NULL : scope, request).sql;
+    const struct scope *outer = query->by_keys ? NULL : scope;
+    /* A fence would make the subquery harder to plan, not easier: IN pushes its own condition down to it. */
+    bool unfenced = query->unfenced;
+    query->unfenced = true;
+    struct sql *rows = select_draw(query, outer, request).sql;
+    query->unfenced = unfenced;
     if (pair || query->by_keys || chance(query, 75))
         return SQL(plan, chance(query, 62) ? "(~0 IN (~1))" : "(~0 NOT IN (~1))", left, rows);
     const char *form = chance(query, 55) ? "(~0 ~2 ANY (~1))" : "(~0 ~2 ALL (~1))";

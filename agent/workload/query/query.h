@@ -52,6 +52,7 @@ struct query {
     uint64_t taste;   /* tilts the weights of the grammar's rules, for this statement */
     unsigned outputs; /* how many were named */
     bool windowless;
+    bool unfenced; /* REWRITE_FENCE leaves its tables as they are */
     bool by_keys;  /* see KNOB_BY_KEYS. No rewrite may hide its indexes */
     bool defining; /* it is part of a table's definition */
     bool without_subquery_conditions;
