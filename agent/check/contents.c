@@ -5,7 +5,7 @@
 #include "agent/check/row_sets.h"
 
 /* `catalog` gives, table by table: its name, a column to read or NULL, and a line of its schema. A virtual column
- * holds nothing, so it is not read. */
+ * holds nothing, so it is not read. Under some of MySQL's settings, a semijoin of its views takes minutes to plan. */
 static const struct {
     const char *setup;
     const char *catalog;
@@ -35,8 +35,8 @@ static const struct {
          " UNION ALL SELECT table_name, 1, 0, NULL,"
          " CAST(CONCAT_WS(' ', 'index', index_name, seq_in_index, column_name) AS BINARY)"
          " FROM information_schema.statistics WHERE table_schema = DATABASE()) s"
-         " WHERE s.name IN (SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE()"
-         " AND table_type = 'BASE TABLE' AND engine NOT IN ('MEMORY', 'BLACKHOLE'))"
+         " WHERE s.name IN (SELECT /*+ SUBQUERY(MATERIALIZATION) */ table_name FROM information_schema.tables"
+         " WHERE table_schema = DATABASE() AND table_type = 'BASE TABLE' AND engine NOT IN ('MEMORY', 'BLACKHOLE'))"
          " ORDER BY CAST(s.name AS BINARY), part, place, line",
          "FROM"},
 };

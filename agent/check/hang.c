@@ -90,9 +90,7 @@ static void inspect(Finding *finding, struct node *node, struct arena *arena)
 void hang_add_evidence(Finding *finding, struct node *node, int backend, struct arena *arena)
 {
     inspect(finding, node, arena);
-    const char *stacks = node_stacks(node, backend, finding, arena);
-    if (stacks)
-        finding_add(arena, finding, "stack", stacks);
+    finding_add(arena, finding, "stack", node_stacks(node, backend, finding, arena));
     finding_add(arena, finding, "log", node_log_tail(node, arena));
 }
 

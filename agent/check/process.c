@@ -85,6 +85,8 @@ char *death_refused_setting(const struct death *death, struct arena *arena)
 {
     if (!death->starting || !death->error || death->cause || death->notice || fatal_signal(death))
         return NULL;
+    if (g_regex_match_simple("^could not (access file|load library) ", death->error, G_REGEX_RAW, 0))
+        return arena_strdup(arena, "shared_preload_libraries");
     char *name =
         text_capture(death->error, "(?:variable|option|parameter|setting value '.*' to) ['\"]-*([\\w.-]+)", arena);
     return name ? g_strdelimit(name, "-", '_') : NULL;

@@ -2,6 +2,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "agent/check/hang.h"
 #include "agent/check/watch_state.h"
 
 enum { STATEMENT_LIMIT_S = 120, READ_ATTEMPTS = 3 };
@@ -54,7 +55,7 @@ static void visit_failed(struct visit *visit, enum check check, const char *sql,
     if (result->status == DB_TIMED_OUT) {
         Finding *finding = finding_new(arena, FINDING_KIND__HANG, name, node, "a check's statement got no answer");
         int backend = db_flavor(visit->db) == FLAVOR__POSTGRES ? (int)db_session_id(visit->db) : 0;
-        finding_add(arena, finding, "stack", node_stacks(visit->node, backend, finding, arena));
+        hang_add_evidence(finding, visit->node, backend, arena);
         watch_report(visit->watch, arena, finding, sql, NULL, NULL);
         recorder_halt(visit->watch->recorder);
     } else if (result->status == DB_LOST) {

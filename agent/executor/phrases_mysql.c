@@ -54,17 +54,18 @@ static const struct named_query inspections[] = {
     {NULL, NULL},
 };
 
-/* Each column is converted, since their collations differ. */
+/* Each column is converted, since their collations differ. Under some optimizer settings, a semijoin of two such
+ * views takes minutes to plan. */
 #define NAMES(column, view, schema)                                                                                    \
     "SELECT CAST(" column " AS BINARY) FROM information_schema." view " WHERE " schema " = DATABASE()"
 
-static const char list_names[] = NAMES("table_name", "tables", "table_schema") //
-    " UNION " NAMES("column_name", "columns", "table_schema")                  //
-    " AND table_name IN (SELECT table_name FROM information_schema.tables"     //
-    " WHERE table_schema = DATABASE() AND table_type <> 'VIEW')"               //
-    " UNION " NAMES("index_name", "statistics", "table_schema")                //
-    " UNION " NAMES("constraint_name", "table_constraints", "table_schema")    //
-    " UNION " NAMES("trigger_name", "triggers", "trigger_schema")              //
+static const char list_names[] = NAMES("table_name", "tables", "table_schema")                  //
+    " UNION " NAMES("column_name", "columns", "table_schema")                                   //
+    " AND table_name IN (SELECT /*+ SUBQUERY(MATERIALIZATION) */ table_name"                    //
+    " FROM information_schema.tables WHERE table_schema = DATABASE() AND table_type <> 'VIEW')" //
+    " UNION " NAMES("index_name", "statistics", "table_schema")                                 //
+    " UNION " NAMES("constraint_name", "table_constraints", "table_schema")                     //
+    " UNION " NAMES("trigger_name", "triggers", "trigger_schema")                               //
     " UNION " NAMES("partition_name", "partitions", "table_schema") " AND partition_name IS NOT NULL";
 
 /* Under a collation that pads or ignores case, literals that differ would be equal, and either could be the answer. */

@@ -61,16 +61,6 @@ void node_set_state(struct node *node, enum node_state state)
         announce(node, words[state]);
 }
 
-bool node_await_running(struct node *node, double timeout_s)
-{
-    gint64 deadline = g_get_monotonic_time() + (gint64)(timeout_s * G_USEC_PER_SEC);
-    pthread_mutex_lock(&node->lock);
-    while (node->state != NODE_RUNNING && await_change(node, deadline))
-        continue;
-    pthread_mutex_unlock(&node->lock);
-    return node->state == NODE_RUNNING && !recorder_halted(node->cluster->recorder);
-}
-
 bool node_await_crash(struct node *node)
 {
     gint64 deadline = deadline_in(node, CRASH_NOTICE_S);

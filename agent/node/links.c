@@ -1,6 +1,7 @@
 /* Replication between a cluster's nodes: starting them in order, catching up, and failing over. */
 #include <string.h>
 
+#include "agent/check/hang.h"
 #include "agent/node/internal.h"
 
 enum { STALL_LIMIT_S = 60, CATCH_UP_LIMIT_S = 300, LONGEST_POLL_MS = 16 };
@@ -101,9 +102,10 @@ static bool report_applier(struct node *replica, const struct progress *progress
     finding->code = (char *)(progress->error ? progress->code : "stalled");
     finding_add(arena, finding, "expected", progress->position);
     finding_add(arena, finding, "actual", progress->token);
-    finding_add(arena, finding, "log", node_log_tail(replica, arena));
-    if (!progress->error)
-        finding_add(arena, finding, "stack", node_stacks(replica, 0, NULL, arena));
+    if (progress->error)
+        finding_add(arena, finding, "log", node_log_tail(replica, arena));
+    else
+        hang_add_evidence(finding, replica, 0, arena);
     const char *excuse = cluster->hooks.watch ? watch_divergence_excuse(cluster->hooks.watch) : NULL;
     if (excuse)
         finding->excuse = (char *)excuse;

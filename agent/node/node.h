@@ -40,8 +40,6 @@ enum node_state node_state(const struct node *node);
 /* Goes up just before a step stops, kills, pauses, cuts off, promotes or resumes the node. So an answer that was
  * lost or late while this number stayed the same, and the node was RUNNING, is not Squall's doing. */
 uint32_t node_disturbances(const struct node *node);
-/* False if the time ran out, or the trial halted. */
-bool node_await_running(struct node *node, double timeout_s);
 /* After a connection was lost for no known reason: waits a moment for the log to say whether the node crashed. */
 bool node_await_crash(struct node *node);
 

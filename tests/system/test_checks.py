@@ -13,8 +13,8 @@ SMALL = {"single_epoch": True, "tables": {"min": 1, "max": 1}, "rows": {"min": 5
 # The servers' own bugs would spoil the clean runs, and they lie in these.
 RISKY = """aggregates arrays big_tables check_constraints collations cte derived_tables distinct exists foreign_keys
     full_joins generated_columns in_subqueries json lateral ledger_ddl limit merge outer_joins partitions rollup
-    row_comparisons scalar_subqueries set_functions set_operations table_rewrites two_phase union_sources
-    unlogged_tables views windows""".split()
+    row_assignments row_comparisons scalar_subqueries set_functions set_operations table_rewrites two_phase
+    union_sources unlogged_tables views windows""".split()
 WORK = {"workload": {"actions": 30}}
 WRITES = {"ledger_write": 1, "counter_add": 1}
 CHECK = {"check": "all"}

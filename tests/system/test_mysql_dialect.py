@@ -66,6 +66,14 @@ def test_shapes_are_compared_and_partitions_exchanged(squall, server):
     assert "EXCHANGE PARTITION" in (run.trial_folder() / "logs" / "sql-conn-w0.log").read_text()
 
 
+def test_the_catalog_is_read_under_settings_that_slow_the_search_for_a_join_order(squall, release):
+    switches = "optimizer_switch=duplicateweedout=off,firstmatch=off,materialization=off"
+    scenario = one_worker(squall, "insert: 1", "indexes")
+    options = ("--seed", 1, "--actions", 50, "--set", switches, "--set", "optimizer_prune_level=0")
+    (trial,) = squall.run(scenario, "-i", release("mysql"), *options, expect=0).report()["trials"]
+    assert trial["checks"]["schema"] > 0
+
+
 def test_tables_move_between_tablespaces(squall, release):
     weights = "general_tablespace: 1, undo_tablespace: 1, insert: 2"
     scenario = one_worker(squall, weights, "tablespaces", f"views, {EVERY_LAYOUT}")

@@ -172,3 +172,9 @@ def test_sigint_to_the_checkpointer_is_no_crash(squall, release):
 def test_a_kill_that_finds_no_process_is_no_pass(squall, postgres):
     run = squall.run(squall.write("steps: [kill: {process: archiver}]"), "-i", postgres, "--seed", 1, expect=3)
     assert 'primary has no process "archiver"' in run.events("OUTCOME")[0]["reason"]
+
+
+def test_a_library_that_is_not_installed_is_no_finding(squall, postgres):
+    scenario = squall.write("config: {shared_preload_libraries: not_installed}\nsteps: [sql: SELECT 1]")
+    run = squall.run(scenario, "-i", postgres, "--seed", 1, expect=3)
+    assert "refuses shared_preload_libraries" in run.events("OUTCOME")[0]["reason"] and not run.failures()

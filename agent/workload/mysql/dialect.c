@@ -101,6 +101,7 @@ static const struct dialect common = {
               [FEATURE_FULL_JOINS] = true,
               [FEATURE_SAMPLES] = true,
               [FEATURE_OWN_FUNCTIONS] = true,
+              [FEATURE_ROW_ASSIGNMENTS] = true,
               [FEATURE_MERGE] = true,
               [FEATURE_COPY] = true},
 
