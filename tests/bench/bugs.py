@@ -108,15 +108,18 @@ class Hunt:
     def old(self) -> Install:
         return next(iter(self.releases.values()))
 
-    def sweep(self, first_seed: int, core_seconds: int) -> None:
-        if (self.out / "swept").exists():
-            return
-        shutil.rmtree(self.out, ignore_errors=True)
-        wall_s = core_seconds // self.cores
-        seeds = f"{first_seed}..{first_seed + SEEDS_IN_A_RANGE - 1}"
-        limits: list[Argument] = ["--for", wall_s, "--deadline", wall_s + max(wall_s // 16, 3), "--jobs", self.cores]
-        self.squall.run("all", "-i", self.old, "--seeds", seeds, *limits, out=self.out, timeout=DAY_S)
-        (self.out / "swept").touch()
+    def sweep(self, first_seed: int, core_seconds: int) -> str:
+        """Returns the CPU seconds that it got, which fall short on a busy machine."""
+        done = self.out / "swept"
+        if not done.exists():
+            shutil.rmtree(self.out, ignore_errors=True)
+            wall_s, before = core_seconds // self.cores, os.times()
+            seeds = f"{first_seed}..{first_seed + SEEDS_IN_A_RANGE - 1}"
+            limits: list[Argument] = ["--for", wall_s, "--deadline", wall_s + max(wall_s // 16, 3), "--jobs", self.cores]
+            self.squall.run("all", "-i", self.old, "--seeds", seeds, *limits, out=self.out, timeout=DAY_S)
+            after = os.times()
+            done.write_text(f"{after.children_user + after.children_system - before.children_user - before.children_system:.0f}")
+        return done.read_text()
 
     def bisect(self, failure: Json) -> str:
         if not failure["reduction"]:
@@ -198,9 +201,8 @@ def measure(release: str, squall: Squall, servers: Path, out: Path, arguments: a
     releases = {each: installed(servers, flavor, each) for each in (version, *later)}
     seconds, counts, everything = arguments.core_seconds, [], []
     for first_seed in range(arguments.first_seed, arguments.first_seed + arguments.ranges * SEEDS_IN_A_RANGE, SEEDS_IN_A_RANGE):
-        print(f"\n{release}, seeds from {first_seed}", flush=True)
         hunt = Hunt(squall, releases, out / f"{release}-{first_seed}", len(os.sched_getaffinity(0)))
-        hunt.sweep(first_seed, seconds)
+        print(f"\n{release}, seeds from {first_seed}: {hunt.sweep(first_seed, seconds)} s of CPU", flush=True)
         verdicts = hunt.verdicts(seconds, arguments.reduce)
         counts.append(print_range(verdicts))
         everything += verdicts
