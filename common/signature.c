@@ -20,6 +20,7 @@ enum pattern {
     DECORATION,
     DYING,
     LIBRARY,
+    WALKER,
     N_PATTERNS
 };
 
@@ -49,6 +50,10 @@ static const char *const patterns[N_PATTERNS] = {
     /* Frames that faulted on what their caller gave them. */
     [LIBRARY] = ("^(__\\w+|std::.*|_int_\\w+|(mem|str)(cpy|ncpy|move|set|cmp|ncmp|len|nlen|chr|coll)|c?free|[mc]alloc|"
                  "realloc|operator (new|delete).*)$"),
+    /* Frames that go through a plan or an expression. What called them tells only of that tree's shape. */
+    [WALKER] =
+        ("^((Multi)?Exec(InitNode|ProcNode\\w*|EndNode|ReScan|InterpExpr|InitExprRec)|create_plan_recurse|"
+         "(expression|query|planstate)_tree_(walker|mutator)\\w*|\\w+Iterator::(Do)?(Init|Read)|Item\\w*::walk)$"),
 };
 
 static const GRegex *regex(enum pattern which)
@@ -178,6 +183,8 @@ static struct stack_top stack_top(const Finding *finding, struct arena *arena)
             top.exact = false;
         if (*names[i] && !recursion && !g_regex_match(regex(LIBRARY), names[i], 0, NULL))
             top.names[top.count++] = names[i];
+        if (top.count > 1 && g_regex_match(regex(WALKER), names[i], 0, NULL))
+            break;
     }
     return top;
 }

@@ -16,6 +16,7 @@ enum {
     REDUCED_ROUNDS = 12,
     GUESS_PERCENT = 15,
     ALL_GUESSES_PERCENT = 35,
+    ALL_TIMINGS_PERCENT = 45,
     WHOLE_PERCENT = 90
 };
 
@@ -271,13 +272,14 @@ static struct suspects find_suspects(const Case *base, struct arena *arena)
     return suspects;
 }
 
+static const enum timing likeliest_timings[] = {TIMING_HELD, TIMING_RACING, TIMING_LINGERING, TIMING_IN_ORDER};
+
 static bool try_timings(struct search *search, const Case *base, size_t count, unsigned percent)
 {
-    static const enum timing likeliest_first[] = {TIMING_HELD, TIMING_RACING, TIMING_LINGERING, TIMING_IN_ORDER};
     if (!base || draft_connections(base) < 2)
         return search_guess(search, base, percent);
-    for (size_t i = 0; i < MIN(count, G_N_ELEMENTS(likeliest_first)); i++)
-        if (search_guess(search, timing_apply(base, likeliest_first[i], search->arena), percent))
+    for (size_t i = 0; i < count && (percent == WHOLE_PERCENT || !search_has_spent(search, ALL_TIMINGS_PERCENT)); i++)
+        if (search_guess(search, timing_apply(base, likeliest_timings[i], search->arena), percent))
             return true;
     return false;
 }
@@ -308,6 +310,23 @@ static bool try_suspects(struct search *search, const Case *base, const Case *sl
            try_rivals(search, suspects.items[0], DEPTH_WRITES, TUNING_SERVER, arena);
 }
 
+/* On one node and with no step, so that its drafts need no boot. NULL if the failure likely needs more. */
+static const Case *build_bare(const Case *sliced, struct arena *arena)
+{
+    FindingKind kind = sliced->finding->kind;
+    bool no_witness = draft_fault(sliced) == sliced->n_operations;
+    if (kind == FINDING_KIND__REPLICATION || kind == FINDING_KIND__ASSERT || kind == FINDING_KIND__START_FAILURE ||
+        (kind == FINDING_KIND__CRASH && no_witness) ||
+        (sliced->spec->scenario->n_nodes < 2 && !draft_has_steps(sliced)))
+        return NULL;
+    bool *keep = ARENA_ARRAY(arena, bool, sliced->n_operations);
+    for (size_t i = 0; i < sliced->n_operations; i++)
+        keep[i] = !sliced->operations[i]->step;
+    Case *draft = draft_keep(sliced, keep, arena);
+    draft_one_node(draft, draft->finding->node, arena);
+    return draft;
+}
+
 bool guess_first_draft(struct search *search)
 {
     const Case *base = search->best;
@@ -319,12 +338,13 @@ bool guess_first_draft(struct search *search)
     }
     const Case *sliced =
         draft_keep(base, names_related(base, draft_fault(base), true, search->lasting), search->lasting);
-    if (try_suspects(search, base, sliced))
+    const Case *bare = build_bare(sliced, search->lasting);
+    if (try_suspects(search, base, bare ? bare : sliced) || try_timings(search, bare, 3, GUESS_PERCENT))
         return true;
     /* The shorter the slice is, the more turns it gets before each of the whole case's. */
     size_t turns = CLAMP(base->n_operations / (4 * sliced->n_operations + 1), 1, WHOLE_ROUNDS) + 1;
     for (size_t i = 1; i <= WHOLE_ROUNDS * turns && (i <= turns || search->played); i++)
-        if (try_timings(search, i % turns ? sliced : base, SIZE_MAX, WHOLE_PERCENT))
+        if (try_timings(search, i % turns ? sliced : base, G_N_ELEMENTS(likeliest_timings), WHOLE_PERCENT))
             return true;
     return false;
 }

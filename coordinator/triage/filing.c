@@ -146,6 +146,24 @@ static const char *first_damage(struct store *store, uint64_t finding, uint64_t 
     return first;
 }
 
+/* One write that ignores another shows as any of these anomalies, depending on who reads what afterwards. This is the
+ * first of their signatures that was seen, if `own` is one; else NULL. */
+static const char *first_alike_anomaly(struct store *store, const Finding *gist, const char *own, struct arena *arena)
+{
+    if (gist->kind != FINDING_KIND__ISOLATION || stands_apart(store, own))
+        return NULL;
+    const char *first = NULL;
+    sqlite3_stmt *row = STORE_QUERY(
+        store,
+        "WITH codes (code) AS (VALUES ('internal'), ('lost-append'), ('incompatible-order'), ('G0'), ('G-single'))"
+        " SELECT id FROM failures JOIN codes ON signature GLOB 'isolation isolation: ' || code || ':*'"
+        " WHERE ? IN codes ORDER BY failures.rowid LIMIT 1",
+        SQL_TEXT(gist->code));
+    while (store_row(store, row))
+        first = arena_strdup(arena, column_text(row, 0));
+    return first;
+}
+
 struct form {
     const char *id;
     const Finding *gist;
@@ -273,7 +291,8 @@ struct filing filing_file(struct triage *triage, uint64_t finding, const TrialPl
     struct signature own = signature_of(gist, arena);
     filing_register(triage, gist, &own);
     const char *damage = first_damage(store, finding, place->trial, gist, own.id, arena);
-    struct signature failure = failure_load(store, damage ? damage : root_cause(store, gist, own.id, arena), arena);
+    const char *first = damage ? damage : first_alike_anomaly(store, gist, own.id, arena);
+    struct signature failure = failure_load(store, first ? first : root_cause(store, gist, own.id, arena), arena);
     const char *pattern;
     for (int i = 0; i < MAX_SPLIT_DEPTH && (pattern = matching_split(store, failure.id, finding, place, arena)); i++) {
         struct signature part = signature_split(&failure, pattern, arena);

@@ -50,6 +50,12 @@ static void an_assertion_loses_its_line_but_not_its_expression(void **state)
     }
 }
 
+static void a_plan_s_shape_is_no_part_of_a_signature(void **state)
+{
+    const Finding *crash = finding_from(*state, "{code: SIGSEGV, frames: [ExecInitSetOp, ExecInitNode, ExecInitSort]}");
+    assert_string_equal(signature_of(crash, *state).text, "crash SIGSEGV in ExecInitSetOp < ExecInitNode");
+}
+
 static void where_a_page_s_redo_goes_wrong_says_nothing(void **state)
 {
     const Finding *one = finding_from(*state, "{code: SIGSEGV, frames: [f, 'recv_parse_or_apply_log_rec_body(int)']}");
@@ -112,6 +118,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ARENA_TEST(a_crash_is_its_signal_and_top_frames),
         ARENA_TEST(an_assertion_loses_its_line_but_not_its_expression),
+        ARENA_TEST(a_plan_s_shape_is_no_part_of_a_signature),
         ARENA_TEST(where_a_page_s_redo_goes_wrong_says_nothing),
         ARENA_TEST(a_replay_may_show_more_or_less_of_a_stack),
         ARENA_TEST(names_and_numbers_are_masked),

@@ -312,6 +312,15 @@ static void a_corruption_takes_in_its_first_signs(void **state)
     assert_string_equal(listed(farm), "3 new bad index;1 new Wrong result with joins (count check);");
 }
 
+static void the_anomalies_of_a_lost_update_are_one_failure(void **state)
+{
+    struct farm *farm = *state;
+    find(farm, "{kind: isolation, check: isolation, code: G-single, message: a cycle}");
+    find(farm, "{kind: isolation, check: isolation, code: G2-item, message: write skew}");
+    find(farm, "{kind: isolation, check: isolation, code: internal, message: own appends}");
+    assert_string_equal(listed(farm), "2 new G-single: a cycle;1 new G2-item: write skew;");
+}
+
 static void users_merge_and_split(void **state)
 {
     struct farm *farm = *state;
@@ -482,6 +491,7 @@ int main(void)
         FARM_TEST(the_baseline_must_show_every_form_of_a_wrong_result),
         FARM_TEST(what_follows_a_corruption_in_its_trial_is_filed_with_it),
         FARM_TEST(a_corruption_takes_in_its_first_signs),
+        FARM_TEST(the_anomalies_of_a_lost_update_are_one_failure),
         FARM_TEST(users_merge_and_split),
         FARM_TEST(rules_excuses_and_baselines_decide_the_state),
         FARM_TEST(rules_mute_only_their_versions),
