@@ -67,11 +67,11 @@ static bool left_by(const Operation *failed, const char *index)
     return strstr(index, "_ccnew") || strstr(index, "_ccold");
 }
 
-void repair_indexes(struct session *session, const Operation *failed)
+bool repair_indexes(struct session *session, const Operation *failed)
 {
     const char *listing = session->execution->phrases->list_invalid_indexes;
     if (!listing || !session_connected(session) || (failed && !strstr(failed->statement->sql, " CONCURRENTLY")))
-        return;
+        return false;
     g_autoptr(Arena) arena = arena_new();
     const struct db_result *invalid =
         session_send(session, &(struct batch){.lines = {&(struct line){listing, 0}, 1}, .keep_rows = true}).answer;
@@ -87,4 +87,5 @@ void repair_indexes(struct session *session, const Operation *failed)
     for (size_t i = 0; i < names.n_items && session_connected(session); i++)
         if (!session_send_sql(session, arena_printf(arena, "DROP INDEX IF EXISTS %s", paths.items[i])).rule)
             owned_set(session->execution->owned, names.items[i], false);
+    return true;
 }

@@ -31,7 +31,7 @@ struct runner {
     bool disturbing;
 
     GHashTable *doubts;      /* objects that the action has tried to make or drop, until the connection proves sound */
-    const struct node *lost; /* the node of a connection that ended, until what it left has been repaired */
+    const struct node *lost; /* where a connection ended or a build failed, until what it left has been repaired */
 };
 
 enum sending { PLANNED, RETRIED, REOPENING };
@@ -283,8 +283,9 @@ static void recover(struct runner *runner, const Operation *failed, const struct
         transaction_forget(transaction);
     } else if (!transaction->begin) {
         runner->abandoned = control == CONTROL__BEGIN && !retry;
-        if (!control)
-            repair_indexes(runner->session, failed);
+        /* The index may stay all the same: its DROP can fail too, or another's REINDEX make it valid. */
+        if (!control && repair_indexes(runner->session, failed))
+            runner->lost = runner->session->node;
     } else if (ends && !retry) {
         roll_back(runner);
     } else if (control || runner->execution->phrases->error_aborts || rule->class == ERROR_CONFLICT ||

@@ -44,3 +44,7 @@ rules:
     features: [merge, row_assignments]
     flavor: postgres
     versions: *all
+  - title: A standby cannot restart after a table was truncated
+    pattern: invalid page pd_lower
+    flavor: postgres
+    versions: *all

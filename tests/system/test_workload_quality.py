@@ -219,3 +219,17 @@ actions:
     workers = [worker_of("vacuums"), worker_of("holds"), worker_of("alters", count=2)]
     run = squall.run(scenario(squall, text, "[workload: {actions: 1}]", workers), "-i", postgres, expect=(0, 3))
     assert {row["action"]: row["errors"] for row in run.report()["stats"] if row["errors"]} == {"vacuums": {"57014": 1}}
+
+
+def test_an_index_that_outlives_its_failed_build_is_no_surplus(squall, postgres):
+    """The reader makes each concurrent build time out, and then its DROP. A REINDEX then makes the index valid."""
+    text = """
+shape: {single_epoch: true, tables: 1, rows: 5, focus: [indexes, concurrent_index], without: [partitions, views]}
+connection_setup: SET lock_timeout = 1
+actions: {holds: "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_sleep(0.03) FROM t0 LIMIT 1; COMMIT"}
+"""
+    steps = "[workload: {actions: 20}, sql: REINDEX TABLE t0, check: structure]"
+    workers = [worker_of("holds"), {**worker_of("create_index"), "rate": 50}]
+    run = squall.run(scenario(squall, text, steps, workers), "-i", postgres, "--seed", 1, expect=0)
+    log = (run.trial_folder() / "logs" / "sql-conn-w1.log").read_text()
+    assert re.search(r"^DROP INDEX .* result=55P03", log, re.MULTILINE)
