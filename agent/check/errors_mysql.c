@@ -26,6 +26,7 @@ const struct error_rule mysql_error_rules[] = {
     {.code = "1062", ERROR_UNEXPECTED, "a query has no key to violate", .in_query = true},
     {.code = "1146", ERROR_INTERNAL, "the server lost a work table of its own", .cause = "#sql"},
 
+    {.code = "1037", ERROR_ORDINARY, "join_buffer_size is too small for the row", .cause = "join buffer"},
     {.code = "1038", ERROR_ORDINARY, "sort_buffer_size is too small for the row"},
     {.code = "1048", ERROR_ORDINARY, "a NOT NULL constraint holds"},
     {.code = "1050", ERROR_ORDINARY, "another worker made the table first"},

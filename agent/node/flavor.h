@@ -26,6 +26,8 @@ struct progress {
 
     bool reached;
     const char *token; /* changes while the applier works */
+    const char *stall; /* what to say if `token` stays the same */
+    bool hopeless;     /* it is known to stay the same */
     const char *code;  /* with `error` */
     const char *error; /* why the applier has stopped for good, or NULL */
 };

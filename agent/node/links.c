@@ -98,7 +98,7 @@ static bool report_applier(struct node *replica, const struct progress *progress
 {
     struct cluster *cluster = replica->cluster;
     Finding *finding = finding_new(arena, FINDING_KIND__REPLICATION, "applier", node_name(replica), "%s",
-                                   progress->error ? progress->error : "the applier makes no progress");
+                                   progress->error ? progress->error : progress->stall);
     finding->code = (char *)(progress->error ? progress->code : "stalled");
     finding_add(arena, finding, "expected", progress->position);
     finding_add(arena, finding, "actual", progress->token);
@@ -122,6 +122,7 @@ bool node_await_position(struct node *replica, const char *position)
     for (uint64_t pause_ms = 1;; pause_ms = MIN(2 * pause_ms, LONGEST_POLL_MS)) {
         arena_reset(arena);
         progress.idle_s = g_timer_elapsed(idle, NULL);
+        progress.stall = "the applier makes no progress";
         if (!replica->flavor->replication->progress(replica, &progress, arena))
             return false;
         if (progress.reached)
@@ -131,8 +132,10 @@ bool node_await_position(struct node *replica, const char *position)
             token = g_strdup(progress.token);
             g_timer_start(idle);
             progress.log_start = server_log_size(replica->log);
+            progress.hopeless = false;
         }
-        if (progress.error || g_timer_elapsed(idle, NULL) > cluster_seconds(cluster, STALL_LIMIT_S))
+        if (progress.error || progress.hopeless ||
+            g_timer_elapsed(idle, NULL) > cluster_seconds(cluster, STALL_LIMIT_S))
             return report_applier(replica, &progress, arena);
         if (g_timer_elapsed(waited, NULL) > cluster_seconds(cluster, CATCH_UP_LIMIT_S)) {
             recorder_inconclusive(cluster->recorder, "%s works, but is too slow to catch up", node_name(replica));

@@ -5,6 +5,8 @@
 #include "agent/node/internal.h"
 #include "common/files.h"
 
+enum { FUTILE_WAITS = 4, LOG_WINDOW = 64 * 1024 };
+
 /* Columns of SHOW SLAVE STATUS. */
 enum {
     IO_RUNNING = 10,
@@ -112,17 +114,28 @@ static const char *position(struct node *node, struct arena *arena)
     return set ? g_strdelimit(set, "\n", ' ') : NULL;
 }
 
-/* Rows that are read or changed show that a long transaction is under way. */
-static const char *activity(struct node *replica, struct arena *arena)
+/* Rows that are changed show that a long transaction is under way. But one that waits for a prepared transaction, which
+ * only a later one can end, is rolled back and tried again without end. */
+static bool note_activity(struct node *replica, struct progress *progress, struct arena *arena)
 {
-    const char *applied = position(replica, arena);
-    const struct db_result *counters =
-        applied ? node_sql(replica, "SHOW GLOBAL STATUS WHERE variable_name IN ('Handler_update', 'Handler_delete', "
-                                    "'Innodb_os_log_written')")
-                : NULL;
+    const struct db_result *prepared =
+        (progress->token = position(replica, arena)) ? node_sql(replica, "XA RECOVER") : NULL;
+    if (!prepared)
+        return false;
+    if (prepared->n_rows) {
+        g_auto(GStrv) between_waits =
+            g_strsplit(server_log_read(replica->log, progress->log_start, LOG_WINDOW, arena), "Lock wait timeout", -1);
+        progress->stall = "the applier makes no progress, and a prepared transaction is open";
+        progress->hopeless = g_strv_length(between_waits) > FUTILE_WAITS;
+        return true;
+    }
+    const struct db_result *counters = node_sql(
+        replica,
+        "SHOW GLOBAL STATUS WHERE variable_name IN ('Handler_update', 'Handler_delete', 'Innodb_os_log_written')");
     for (size_t i = 0; counters && i < counters->n_rows; i++)
-        applied = arena_printf(arena, "%s %s=%s", applied, counters->rows[i].cells[0], counters->rows[i].cells[1]);
-    return counters ? applied : NULL;
+        progress->token =
+            arena_printf(arena, "%s %s=%s", progress->token, counters->rows[i].cells[0], counters->rows[i].cells[1]);
+    return counters != NULL;
 }
 
 static bool find_applier_error(struct node *replica, struct progress *progress, struct arena *arena)
@@ -160,7 +173,7 @@ static bool progress(struct node *replica, struct progress *progress, struct are
         return false;
     progress->reached = strcmp(missed, "0") == 0;
     return progress->reached ||
-           ((progress->token = activity(replica, arena)) && find_applier_error(replica, progress, arena));
+           (note_activity(replica, progress, arena) && find_applier_error(replica, progress, arena));
 }
 
 /* Its source is dead, so the receiver gives up by itself once it has read all that was sent. */

@@ -36,6 +36,7 @@ struct type_syntax {
     const char *literal;      /* of a value's plain text */
     const char *from_integer; /* the value that a literal drawn for the same number would have, or a near one */
     const char *comparable;   /* makes any two of its values comparable; NULL if they must not be compared */
+    const char *null;         /* its NULL, where a cast will not do */
 };
 
 enum { MOST_ARGUMENTS = 3 };

@@ -129,3 +129,17 @@ def test_a_standby_that_cannot_replay_names_the_error_and_the_record(squall, pos
         """
     failure = only_failure(squall, scenario, postgres, "--program", f"block={block}")
     assert failure["kind"] == "crash" and "in the redo of Database/CREATE" in failure["title"]
+
+
+def test_an_applier_that_waits_for_a_prepared_transaction(squall, mariadb):
+    prepare = "SET sql_log_bin = 0; XA START 'x'; DELETE FROM planted; XA END 'x'; XA PREPARE 'x'"
+    scenario = f"""
+        {PLANTED}
+        nodes: {{primary: {{}}, replica: {{replicates: primary, config: {{innodb_lock_wait_timeout: 0}}}}}}
+        steps:
+          - sql: {{node: replica, query: "{prepare}"}}
+          - sql: UPDATE planted SET id = 2
+          - catch_up: replica
+        """
+    failure = only_failure(squall, scenario, mariadb)
+    assert failure["kind"] == "replication" and "a prepared transaction is open" in failure["title"]

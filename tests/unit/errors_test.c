@@ -44,6 +44,8 @@ static void mysql_goes_by_whole_numbers(void **state)
     assert_int_equal(mysql("1062", "", "INSERT INTO t SELECT 1"), ERROR_ORDINARY);
     assert_int_equal(mysql("1062", "", "(select 1) UNION (SELECT 2)"), ERROR_UNEXPECTED);
     assert_int_equal(mysql("1030", "Got error 28 - 'No space left on device'", ""), ERROR_HOST);
+    assert_int_equal(mysql("1037", "Could not create a join buffer. Please check", ""), ERROR_ORDINARY);
+    assert_int_equal(mysql("1037", "Out of memory; restart server", ""), ERROR_HOST);
     assert_int_equal(mysql("1030", "Got error 128 - ''", ""), ERROR_INTERNAL);
     assert_int_equal(mysql("3", "", ""), ERROR_HOST);
     assert_int_equal(mysql("3819", "", ""), ERROR_ORDINARY);

@@ -70,7 +70,7 @@ sections:
   - common: {tier: safe, mechanisms: [session, global, startup], neutral: true, weight: 5}
     variables:
       sort_buffer_size: {choices: [256K, 512K, 2M, 8M], flips: [32K, 64K], errors: 1038, memory: 5}
-      join_buffer_size: {choices: [8K, 64K, 256K, 256K, 4M], flips: [128, 1K], errors: 1037, memory: 5, weight: 10}
+      join_buffer_size: {choices: [8K, 64K, 256K, 256K, 4M], flips: [128, 1K], memory: 5, weight: 10}
       join_buffer_space_limit: {choices: [2M, 16M]}
       join_cache_level: {range: {min: 0, max: 8}, flips: [0, 3, 4, 6, 8], weight: 20}
       read_buffer_size: {choices: [8K, 128K, 1M]}

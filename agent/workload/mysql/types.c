@@ -126,6 +126,9 @@ void mysql_add_types(struct dialect *dialect, const ServerInfo *server)
     dialect->n_column_types = server->mariadb ? G_N_ELEMENTS(mariadb_types) : G_N_ELEMENTS(mysql_types);
     for (size_t i = 0; i < TYPE_COUNT; i++)
         dialect->types[i] = syntaxes[i];
-    if (server->mariadb)
-        dialect->types[TYPE_JSON] = (struct type_syntax){"CHAR", "'~0'", DOCUMENT, NULL};
+    if (!server->mariadb)
+        return;
+    /* In a view or a generated column, MariaDB stores a cast to CHAR with another collation. */
+    dialect->types[TYPE_TEXT].null = "CONCAT('', NULL)";
+    dialect->types[TYPE_JSON] = (struct type_syntax){"CHAR", "'~0'", DOCUMENT, NULL, "CONCAT('', NULL)"};
 }

@@ -45,7 +45,9 @@ struct sql *value_numbered(struct plan *plan, enum type type, uint32_t number)
 
 struct sql *value_null(struct plan *plan, enum type type)
 {
-    return typed(sql_printf(plan, "CAST(NULL AS %s)", plan->dialect->types[type].name), type);
+    const struct type_syntax *syntax = &plan->dialect->types[type];
+    return typed(syntax->null ? sql_word(plan, syntax->null) : sql_printf(plan, "CAST(NULL AS %s)", syntax->name),
+                 type);
 }
 
 struct sql *value_any(struct plan *plan, enum type type)
