@@ -284,10 +284,10 @@ static bool try_timings(struct search *search, const Case *base, size_t count, u
     return false;
 }
 
-static bool try_last_moments(struct search *search, const Case *sliced)
+static bool try_last_moments(struct search *search, const Case *base)
 {
-    for (size_t count = SHORTEST_SPAN; count < sliced->n_operations && may_guess(search); count *= SPAN_GROWTH)
-        if (try_timings(search, draft_span(sliced, count, true, search->lasting), 2, GUESS_PERCENT))
+    for (size_t count = SHORTEST_SPAN; count < base->n_operations && may_guess(search); count *= SPAN_GROWTH)
+        if (try_timings(search, draft_span(base, count, true, search->lasting), 2, GUESS_PERCENT))
             return true;
     return false;
 }
@@ -296,8 +296,9 @@ static bool try_suspects(struct search *search, const Case *base, const Case *sl
 {
     struct arena *arena = search->lasting;
     struct suspects suspects = find_suspects(base, arena);
+    /* What a log tells of was mostly done a moment before, and perhaps by a query. */
     if (suspects.count == 0)
-        return false;
+        return base->finding->kind == FINDING_KIND__SERVER_LOG && try_last_moments(search, base);
     for (size_t i = 0; i < suspects.count; i++)
         if (try_on_stock(search, suspects.items[i]))
             return true;

@@ -215,8 +215,7 @@ static void add_standing(struct facts *facts, const struct failure *failure, str
 static void add_settings(struct facts *facts, const struct failure *failure, struct arena *arena)
 {
     g_autoptr(GString) culprits = g_string_new(NULL), suspects = g_string_new(NULL);
-    const Finding *finding =
-        failure->reduction && failure->reduction->finding ? failure->reduction->finding : failure->gist;
+    const Finding *finding = reduction_tells(failure->reduction) ? failure->reduction->finding : failure->gist;
     for (size_t i = 0; i < finding->n_culprits; i++)
         append_item(culprits, arena_printf(arena, "%s=%s", finding->culprits[i]->name, finding->culprits[i]->value));
     add(facts, arena, "settings", "%s", culprits->str);

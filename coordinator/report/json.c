@@ -48,7 +48,7 @@ static json_t *reduction_json(const Reduction *reduction)
 static void put_example(json_t *json, const struct failure *failure)
 {
     const Finding *finding = failure->finding, *gist = failure->gist;
-    const Finding *reduced = failure->reduction && failure->reduction->finding ? failure->reduction->finding : gist;
+    const Finding *reduced = reduction_tells(failure->reduction) ? failure->reduction->finding : gist;
     json_put(json, "trial", json_count(failure->place->trial));
     json_put(json, "check", json_text(finding->check));
     json_put(json, "node", json_text(finding->node));

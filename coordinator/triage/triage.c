@@ -221,13 +221,17 @@ static void file_as_reduced(struct triage *triage, uint64_t finding, const Findi
         follow_reduction(triage, finding, former);
 }
 
+bool reduction_tells(const Reduction *reduction)
+{
+    return reduction && reduction->finding && (reduction->finished || reduction->settings <= FEW_SETTINGS);
+}
+
 void triage_add_reduction(struct triage *triage, uint64_t finding, const Reduction *reduction)
 {
     STORE_RUN(triage->store, "UPDATE bundles SET reduction = ?, statements = iif(?, ?, NULL) WHERE finding = ?",
               SQL_MESSAGE(reduction), SQL_INT(reduction->finding != NULL), SQL_INT(reduction->statements),
               SQL_INT(finding));
-    bool telling = reduction->finished || reduction->settings <= FEW_SETTINGS;
-    if (telling && reduction->finding && reduction->finding->kind == FINDING_KIND__WRONG_RESULT)
+    if (reduction_tells(reduction) && reduction->finding->kind == FINDING_KIND__WRONG_RESULT)
         file_as_reduced(triage, finding, reduction->finding);
     bundles_publish(triage, finding);
 }

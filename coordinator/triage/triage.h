@@ -53,6 +53,8 @@ struct finding_ids {
 struct finding_ids triage_unreduced(struct triage *triage, struct arena *arena);
 /* Queue every bundle, and ask just before its first lease: an earlier reduction may have explained it by then. */
 bool triage_claim_reduction(struct triage *triage, uint64_t finding);
+/* Whether it got far enough for its settings and features to be those that matter. It may be NULL. */
+bool reduction_tells(const Reduction *reduction);
 /* What the reduction made is in the bundle's folder. */
 void triage_add_reduction(struct triage *triage, uint64_t finding, const Reduction *reduction);
 
