@@ -97,8 +97,11 @@ bool install_refresh(struct install *install, struct arena *arena, struct error 
     if (stamp == install->stamp)
         return true;
     const struct flavor *flavor = flavor_of(install->server);
+    /* A server frees nothing before it exits, which fails a sanitizer build's leak check. */
+    g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "LSAN_OPTIONS", "detect_leaks=0", true);
     const struct subprocess_options options = {
         .argv = (const char *[]){install->program, flavor->version_options[0], flavor->version_options[1], NULL},
+        .environment = (const char *const *)environment,
         .folder = "/",
         .timeout_s = VERSION_LIMIT_S};
     char *text = subprocess_output(&options, arena, err);

@@ -75,8 +75,6 @@ char **node_environment(const struct node *node)
                                   {"LANG", "C.UTF-8"}};
     for (size_t i = 0; i < G_N_ELEMENTS(own); i++)
         environment = g_environ_setenv(environment, own[i][0], own[i][1], true);
-    environment = g_environ_setenv(environment, "ASAN_OPTIONS", "abort_on_error=1:detect_leaks=0", false);
-    environment = g_environ_setenv(environment, "UBSAN_OPTIONS", "print_stacktrace=1", false);
 
     for (char **entry = node->cluster->host->environment; entry && *entry; entry++) {
         g_auto(GStrv) halves = g_strsplit(*entry, "=", 2);
@@ -85,6 +83,15 @@ char **node_environment(const struct node *node)
     for (size_t i = 0; i < node->spec->n_environment; i++) {
         const Setting *entry = node->spec->environment[i];
         environment = g_environ_setenv(environment, entry->name, node_expand(node, entry->value, arena), true);
+    }
+    /* ASan's fake stacks break the stack depth check of older PostgreSQL releases. The user's options win. */
+    const char *const sanitizers[][2] = {
+        {"ASAN_OPTIONS", "abort_on_error=1:detect_leaks=0:detect_stack_use_after_return=0"},
+        {"UBSAN_OPTIONS", "print_stacktrace=1"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(sanitizers); i++) {
+        g_autofree char *options =
+            g_strjoin(":", sanitizers[i][1], g_environ_getenv(environment, sanitizers[i][0]), NULL);
+        environment = g_environ_setenv(environment, sanitizers[i][0], options, true);
     }
     return environment;
 }

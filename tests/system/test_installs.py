@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from planted import pg_config
+from planted import patched_build, pg_config
 from tiny import QUICK
 from trials import plainly, write_script
 
@@ -70,6 +70,24 @@ def test_a_sanitizer_report_is_a_crash(squall, release, public_dir):
 def test_a_valgrind_report_is_a_finding(squall, postgres, public_dir):
     failure = overrun_failure(squall, postgres, public_dir, [], "--wrapper", "valgrind")
     assert failure["kind"] == "server-log" and "Invalid read" in failure["title"] and "overrun" in failure["title"]
+
+
+def test_a_build_that_leaks_at_its_exit_runs_under_a_sanitizer(squall, postgres, public_dir):
+    """Its server is a sanitized program that leaks, and otherwise hands over to the real one."""
+    build = patched_build(postgres, public_dir)
+    source = f"""
+        #include <stdio.h>
+        #include <stdlib.h>
+        #include <string.h>
+        #include <unistd.h>
+        int main(int argc, char **argv) {{
+            for (int i = 0; i < 100; i++) argv[0] = strdup("{postgres.server}");
+            if (strcmp(argv[1], "--version") != 0) execv(argv[0], argv);
+            return system("{postgres.server} --version");
+        }}
+        """
+    subprocess.run(["cc", "-fsanitize=address", "-xc", "-o", build.server, "-"], input=source, text=True, check=True)
+    squall.run(squall.write(QUICK), "-i", build, "--env", "ASAN_OPTIONS=malloc_context_size=5", expect=0)
 
 
 def test_a_tool_that_fails_is_quoted_by_its_cause(squall, postgres):
