@@ -411,6 +411,7 @@ static void print_result(struct bench *bench, struct sample before, struct sampl
            (double)(after.trials - before.trials) / seconds, (double)(after.events - before.events) / seconds,
            (after.cpu_s - before.cpu_s) / seconds, bench->resident_mb->str, after.peak_mb,
            wait_ms(bench->waits_us, 0.5), wait_ms(bench->waits_us, 0.99), submit_ms);
+    fflush(stdout); /* removing the folder can take long */
 }
 
 static void measure(struct bench *bench, const char *dir)
