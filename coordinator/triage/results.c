@@ -11,7 +11,10 @@
 #include "common/rules.h"
 #include "common/words.h"
 
-enum { FOLD_EVERY = 64, PACK_EVERY = 128 };
+/* In results. Leases wait while either is done, so each does little at a time, and they seldom coincide. */
+enum { FOLD_EVERY = 15, PACK_EVERY = 32 };
+/* Far above what trials give. Without them, an agent could make a row that SQLite refuses at every later commit. */
+enum { JSON_LIMIT = 4 << 20, SUMMARY_LIMIT = 32 << 20 };
 
 #define SEPARATOR ",\n"
 
@@ -69,7 +72,10 @@ static void fold_all(struct store *store)
 {
     for (uint64_t sweep; (sweep = STORE_RUN(store, "SELECT sweep FROM unfolded LIMIT 1"));) {
         g_autoptr(Arena) arena = arena_new();
-        const Summary *summary = summary_load(store, sweep, arena);
+        Summary *summary = summary_load(store, sweep, arena);
+        if (summary__get_packed_size(summary) > SUMMARY_LIMIT)
+            summary->n_actions = summary->n_checks = summary->n_installs = summary->n_setbacks = summary->n_values =
+                summary->n_variables = summary->pairs.len = 0;
         STORE_RUN(store, "REPLACE INTO summaries VALUES (?, ?)", SQL_INT(sweep), SQL_MESSAGE(summary));
         STORE_RUN(store, "DELETE FROM unfolded WHERE sweep = ?", SQL_INT(sweep));
     }
@@ -142,6 +148,13 @@ void triage_add_result(struct triage *triage, const TrialResult *given)
 
     uint64_t sweep = result.place->sweep;
     g_autofree char *json = result_json(&result, arena);
+    if (strlen(json) > JSON_LIMIT) {
+        outcome.reason = "its result was too large to keep";
+        result.stats = MESSAGE_NEW(arena, stats);
+        result.n_rolls = 0;
+        g_free(json);
+        json = result_json(&result, arena);
+    }
     uint64_t id = STORE_RUN(store, "INSERT INTO results (sweep, json) VALUES (?, ?) RETURNING id", SQL_INT(sweep),
                             SQL_TEXT(json));
     if (id % PACK_EVERY == 0)

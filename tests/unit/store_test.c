@@ -3,7 +3,10 @@
 #include <string.h>
 
 #include "common/files.h"
+#include "common/yaml_message.h"
 #include "coordinator/store.h"
+#include "coordinator/triage/summary.h"
+#include "coordinator/triage/triage.h"
 
 static void a_newer_format_is_refused(void **state)
 {
@@ -72,11 +75,34 @@ static void a_folder_with_a_strangers_report_is_not_taken_over(void **state)
     assert_true(tree_remove(dir, &err));
 }
 
+static void huge_results_make_no_huge_row(void **state)
+{
+    enum { NAME_BYTES = 5 << 20, RESULTS = 15 };
+    g_autoptr(Store) store = store_open(NULL, STORE_CREATE, &(struct error){0});
+    g_autoptr(Triage) triage = triage_open(store, "/nonexistent");
+    TrialResult *result = yaml_message_parse(
+        *state, &trial_result__descriptor, "result",
+        "{place: {sweep: 1}, outcome: {verdict: pass}, stats: {actions: [{total: 1}]}}", NULL, &(struct error){0});
+    char *name = memset(arena_alloc(*state, NAME_BYTES + 1), 'x', NAME_BYTES);
+    store_begin(store);
+    for (int i = 0; i < RESULTS; i++) {
+        name[0] = (char)('a' + i);
+        result->stats->actions[0]->worker = name;
+        result->outcome->reason = i == 0 ? name : "";
+        triage_add_result(triage, result);
+    }
+    assert_true(store_commit(store, &(struct error){0}));
+    assert_in_range(STORE_RUN(store, "SELECT max(length(json)) FROM results"), 1, 1000);
+    assert_in_range(STORE_RUN(store, "SELECT length(summary) FROM summaries"), 1, 1000);
+    assert_int_equal(summary_load(store, 1, *state)->verdicts[VERDICT__PASS], RESULTS);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         ARENA_TEST(a_folder_with_a_strangers_report_is_not_taken_over),
         ARENA_TEST(a_newer_format_is_refused),
+        ARENA_TEST(huge_results_make_no_huge_row),
         cmocka_unit_test(a_folder_has_one_coordinator_and_any_readers),
         cmocka_unit_test(one_error_undoes_the_whole_transaction),
     };
