@@ -38,6 +38,19 @@ Finding *judge_take(const Case *played, const Take *take)
     return NULL;
 }
 
+Finding *judge_other_fault(const Case *played, const Take *take)
+{
+    size_t fault = draft_fault(played);
+    for (size_t i = 0; i < take->n_findings && fault < played->n_operations; i++) {
+        Finding *seen = take->findings[i];
+        bool plain_fault = seen->kind == FINDING_KIND__CRASH ||
+                           (seen->kind == FINDING_KIND__INTERNAL_ERROR && !judge_invalid_sql_gives(seen));
+        if (plain_fault && judge_witness(take, seen) == fault)
+            return seen;
+    }
+    return NULL;
+}
+
 static bool makes_what_is_named(const Operation *operation, const Operation *fault, const Finding *finding,
                                 struct arena *arena)
 {
@@ -59,7 +72,7 @@ bool *judge_protected(const Case *draft, struct arena *arena)
                (judge_invalid_sql_gives(draft->finding) || draft->operations[fault]->counts_faults)) {
         struct actions actions = draft_actions(draft, arena);
         for (size_t i = 0; i <= fault; i++)
-        protected[i] = actions.of[i] == actions.of[fault] ||
+        protected[i] = i == fault || (actions.of[i] == actions.of[fault] && !operation_failed(draft->operations[i])) ||
                        makes_what_is_named(draft->operations[i], draft->operations[fault], draft->finding, arena);
     }
     return protected;

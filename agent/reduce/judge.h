@@ -8,6 +8,8 @@
 
 /* The finding in `take` that is the failure of `played`, or NULL. */
 Finding *judge_take(const Case *played, const Take *take);
+/* Another crash or internal error that the operation at fault gave in `take`, or NULL. */
+Finding *judge_other_fault(const Case *played, const Take *take);
 /* The index of the operation that saw a finding of `take`, or the number of operations if none did. */
 size_t judge_witness(const Take *take, const Finding *finding);
 

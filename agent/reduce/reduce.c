@@ -134,6 +134,8 @@ Reduction *reduce_case(const Case *recorded, const char *folder, const struct tr
     bool finished = shrink(&search, save, &output);
     Reduction *reduction = output.reduction;
     reduction->finished = finished;
+    for (size_t i = 0; finished && i < search.near.n_neighbors; i++)
+        ARENA_PUSH(arena, reduction, neighbors, message_copy(arena, search.near.neighbors[i]));
     reduction->replay = MESSAGE_NEW(arena, replay);
     reduction->replay->runs = search.runs;
     reduction->replay->shown = search.shown;

@@ -5,6 +5,7 @@
 #include "agent/reduce/draft.h"
 #include "agent/reduce/judge.h"
 #include "common/message.h"
+#include "common/signature.h"
 
 enum {
     DOUBTFUL_RUNS = 3, /* to find out whether a failure is unsteady */
@@ -100,6 +101,15 @@ struct record {
     bool fresh;
 };
 
+static void note_neighbor(struct search *search, const Finding *other)
+{
+    for (size_t i = 0; other && i < search->near.n_neighbors; i++)
+        if (signature_same_failure(search->near.neighbors[i], other))
+            return;
+    if (other)
+        ARENA_PUSH(search->lasting, &search->near, neighbors, message_copy(search->lasting, other));
+}
+
 /* NULL if the failure did not show. */
 static const Case *play(struct search *search, const Case *draft, struct terms terms, struct record *record)
 {
@@ -118,8 +128,10 @@ static const Case *play(struct search *search, const Case *draft, struct terms t
         search->shown_on_used |= seen != NULL;
         search->misses_on_used += !seen && search->confirmed; /* guesses miss for other reasons */
     }
-    if (!seen)
+    if (!seen) {
+        note_neighbor(search, judge_other_fault(draft, take));
         return NULL;
+    }
     *record = (struct record){MAX(record->played_us, (int64_t)take->played_us), take->fresh};
     return as_played(draft, take, seen, search->arena);
 }
@@ -136,6 +148,7 @@ static bool conclude(struct search *search, const Case *shown, struct record rec
     search->play_us = record.played_us ? record.played_us : search->play_us;
     search->shown_fresh = record.fresh;
     search->gains++;
+    search->near.n_neighbors = 0;
     return true;
 }
 

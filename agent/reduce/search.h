@@ -14,6 +14,7 @@ struct search {
 
     const Case *confirmed; /* the last best that showed on fresh servers, or NULL */
     unsigned runs, shown;  /* its record there */
+    Reduction near;        /* only its neighbors: what drafts of the best gave instead */
     struct error trouble;  /* the newest reason why a draft could not be played */
     bool played;           /* some draft could */
 

@@ -3,12 +3,6 @@
 
 #include "coordinator/triage/filing.h"
 
-static void refile_failure(struct triage *triage, const char *failure)
-{
-    filing_redo(triage,
-                STORE_QUERY(triage->store, "SELECT id, gist FROM findings WHERE failure = ?", SQL_TEXT(failure)), NULL);
-}
-
 static void refile_all(struct triage *triage)
 {
     filing_redo(triage, STORE_QUERY(triage->store, "SELECT id, gist FROM findings"), NULL);
@@ -26,13 +20,8 @@ static bool merge(struct triage *triage, const struct signature *failures, size_
 {
     if (count < 2)
         return error_set(err, "name two or more failures to merge");
-    for (size_t i = 1; i < count; i++) {
-        if (strcmp(failures[i].id, failures[0].id) == 0)
-            continue;
-        STORE_RUN(triage->store, "UPDATE failures SET merged_into = ?1 WHERE ?2 IN (id, merged_into)",
-                  SQL_TEXT(failures[0].id), SQL_TEXT(failures[i].id));
-        refile_failure(triage, failures[i].id);
-    }
+    for (size_t i = 1; i < count; i++)
+        filing_merge(triage, failures[i].id, failures[0].id);
     return true;
 }
 
@@ -47,7 +36,7 @@ static bool split_off(struct triage *triage, const struct signature *whole, cons
     filing_register(triage, NULL, &part);
     STORE_RUN(triage->store, "UPDATE failures SET merged_into = NULL WHERE id = ?", SQL_TEXT(part.id));
     STORE_RUN(triage->store, "INSERT OR IGNORE INTO splits VALUES (?, ?)", SQL_TEXT(whole->id), SQL_TEXT(pattern));
-    refile_failure(triage, whole->id);
+    filing_redo_failure(triage, whole->id);
     describe(triage->store, part.id, answer, arena);
     return true;
 }
@@ -63,7 +52,7 @@ static bool take_apart(struct triage *triage, const char *id, struct error *err)
                               " AND id IN (SELECT own FROM findings WHERE failure = ?1) RETURNING 1",
                               SQL_TEXT(id)))
         return error_set(err, "nothing was merged into %s; say which findings leave with --match", id);
-    refile_failure(triage, id);
+    filing_redo_failure(triage, id);
     return true;
 }
 
@@ -72,7 +61,7 @@ static void mark(struct triage *triage, const struct signature *failure, bool fi
     STORE_RUN(triage->store,
               "UPDATE failures SET fixed_after = iif(?, (SELECT coalesce(max(id), 0) FROM sweeps), NULL) WHERE id = ?",
               SQL_INT(fixed), SQL_TEXT(failure->id));
-    refile_failure(triage, failure->id);
+    filing_redo_failure(triage, failure->id);
     g_string_append_printf(answer, "%s is %s: %s\n", failure->id, fixed ? "marked fixed" : "no longer marked fixed",
                            failure->title);
 }

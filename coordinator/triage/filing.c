@@ -341,3 +341,18 @@ void filing_redo(struct triage *triage, sqlite3_stmt *query, const Finding *caus
     for (size_t i = 0; i < findings->len; i++, arena_reset(arena))
         refile(triage, g_array_index(findings, uint64_t, i), arena);
 }
+
+void filing_redo_failure(struct triage *triage, const char *failure)
+{
+    filing_redo(triage,
+                STORE_QUERY(triage->store, "SELECT id, gist FROM findings WHERE failure = ?", SQL_TEXT(failure)), NULL);
+}
+
+void filing_merge(struct triage *triage, const char *from, const char *into)
+{
+    if (g_str_equal(from, into))
+        return;
+    STORE_RUN(triage->store, "UPDATE failures SET merged_into = ?1 WHERE ?2 IN (id, merged_into)", SQL_TEXT(into),
+              SQL_TEXT(from));
+    filing_redo_failure(triage, from);
+}

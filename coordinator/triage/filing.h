@@ -26,6 +26,9 @@ struct filing filing_file(struct triage *triage, uint64_t finding, const TrialPl
                           struct arena *arena);
 /* Files again the findings that `query` gives as (id, gist); with a `cause`, only those that it explains. */
 void filing_redo(struct triage *triage, sqlite3_stmt *query, const Finding *cause);
+void filing_redo_failure(struct triage *triage, const char *failure);
+/* For past and future findings. Neither failure may have been merged into another. */
+void filing_merge(struct triage *triage, const char *from, const char *into);
 
 /* Makes each folder in DIR/failures hold its failure's best bundle. `changed` is a finding whose bundle has new files,
  * or 0. */

@@ -10,6 +10,7 @@ enum {
     BUNDLES_PER_FAILURE = 3,
     BUNDLES_PER_COARSE_FAILURE = 16,
     FEW_SETTINGS = 3, /* more than this in an unfinished reduction are mostly bystanders */
+    MOST_NEIGHBORS = 4,
     GIST_LIST_LIMIT = 256,
 };
 
@@ -175,19 +176,49 @@ bool triage_claim_reduction(struct triage *triage, uint64_t finding)
         SQL_INT(finding), SQL_INT(wanted));
 }
 
+static struct signature failure_of(struct store *store, uint64_t finding, struct arena *arena)
+{
+    const char *id = "";
+    sqlite3_stmt *row = STORE_QUERY(store, "SELECT failure FROM findings WHERE id = ?", SQL_INT(finding));
+    while (store_row(store, row))
+        id = arena_strdup(arena, column_text(row, 0));
+    return failure_load(store, id, arena);
+}
+
+/* Whether neither a user nor a reduction has merged or parted it. */
+static bool is_untouched(struct store *store, const char *failure)
+{
+    return STORE_RUN(store,
+                     "SELECT NOT apart AND merged_into IS NULL AND fixed_after IS NULL"
+                     " AND NOT EXISTS (SELECT 1 FROM failures WHERE merged_into = ?1) FROM failures WHERE id = ?1",
+                     SQL_TEXT(failure));
+}
+
 /* If the first reduction of a narrowed failure finds the settings that it needs, the rest of its findings need them
  * too, though they could not tell. */
-static void follow_reduction(struct triage *triage, uint64_t finding, const char *former)
+static void follow_reduction(struct triage *triage, uint64_t finding, const char *former, struct arena *arena)
 {
-    if (STORE_RUN(triage->store,
-                  "UPDATE failures SET merged_into = (SELECT failure FROM findings WHERE id = ?2)"
-                  " WHERE id = ?1 AND id != (SELECT failure FROM findings WHERE id = ?2) AND NOT apart"
-                  " AND NOT EXISTS (SELECT 1 FROM bundles WHERE failure = ?1 AND statements IS NOT NULL)"
-                  " AND NOT EXISTS (SELECT 1 FROM failures WHERE merged_into = ?1) RETURNING 1",
-                  SQL_TEXT(former), SQL_INT(finding)))
-        filing_redo(triage,
-                    STORE_QUERY(triage->store, "SELECT id, gist FROM findings WHERE failure = ?", SQL_TEXT(former)),
-                    NULL);
+    if (is_untouched(triage->store, former) &&
+        !STORE_RUN(triage->store, "SELECT 1 FROM bundles WHERE failure = ? AND statements IS NOT NULL",
+                   SQL_TEXT(former)))
+        filing_merge(triage, former, failure_of(triage->store, finding, arena).id);
+}
+
+/* A fault that is left when one more piece is cut from the smallest case is the same bug. No crash goes under an error.
+ */
+static void take_in_neighbors(struct triage *triage, uint64_t finding, const Reduction *reduction)
+{
+    g_autoptr(Arena) arena = arena_new();
+    FindingKind kind = reduction->finding->kind;
+    for (size_t i = 0; i < MIN(reduction->n_neighbors, MOST_NEIGHBORS); i++) {
+        Finding neighbor = gist_of(reduction->neighbors[i]);
+        if (kind != FINDING_KIND__CRASH && (kind != FINDING_KIND__INTERNAL_ERROR || neighbor.kind != kind))
+            continue;
+        struct signature signature = signature_of(&neighbor, arena);
+        filing_register(triage, NULL, &signature);
+        if (is_untouched(triage->store, signature.id))
+            filing_merge(triage, signature.id, failure_of(triage->store, finding, arena).id);
+    }
 }
 
 /* The failure that a narrowed finding has founded, if `cause` is a smaller or a more telling form of it; else NULL. */
@@ -218,7 +249,7 @@ static void file_as_reduced(struct triage *triage, uint64_t finding, const Findi
                             SQL_MESSAGE(&cause), SQL_INT(finding), SQL_INT(cause.kind)),
                 NULL);
     if (former)
-        follow_reduction(triage, finding, former);
+        follow_reduction(triage, finding, former, arena);
 }
 
 bool reduction_tells(const Reduction *reduction)
@@ -233,6 +264,8 @@ void triage_add_reduction(struct triage *triage, uint64_t finding, const Reducti
               SQL_INT(finding));
     if (reduction_tells(reduction) && reduction->finding->kind == FINDING_KIND__WRONG_RESULT)
         file_as_reduced(triage, finding, reduction->finding);
+    if (reduction->finding)
+        take_in_neighbors(triage, finding, reduction);
     bundles_publish(triage, finding);
 }
 

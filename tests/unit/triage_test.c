@@ -321,6 +321,26 @@ static void the_anomalies_of_a_lost_update_are_one_failure(void **state)
     assert_string_equal(listed(farm), "2 new G-single: a cycle;1 new G2-item: write skew;");
 }
 
+static void a_crash_takes_in_the_error_that_is_one_cut_away(void **state)
+{
+    struct farm *farm = *state;
+    const char *error = "{kind: internal-error, message: bad row, bundle: b}";
+    struct filed_finding crash = find(farm, CRASH_A), lesser = find(farm, error);
+    Finding *both[] = {finding_from(farm->arena, CRASH_A), finding_from(farm->arena, error)};
+    for (size_t i = 2; i-- > 0;) {
+        Reduction reduction = REDUCTION__INIT;
+        reduction.finding = both[i];
+        reduction.neighbors = &both[!i];
+        reduction.n_neighbors = 1;
+        triage_add_reduction(farm->triage, i ? lesser.id : crash.id, &reduction);
+        assert_int_equal(triage_new_failures(farm->triage, 1), i + 1);
+    }
+    find(farm, error);
+    assert_string_equal(listed(farm), "3 new SIGSEGV in alpha;");
+    assert_true(edit(farm, TRIAGE_VERB__SPLIT_FAILURE, crash.failure, NULL, ""));
+    assert_string_equal(listed(farm), "1 new SIGSEGV in alpha;2 new bad row;");
+}
+
 static void users_merge_and_split(void **state)
 {
     struct farm *farm = *state;
@@ -492,6 +512,7 @@ int main(void)
         FARM_TEST(what_follows_a_corruption_in_its_trial_is_filed_with_it),
         FARM_TEST(a_corruption_takes_in_its_first_signs),
         FARM_TEST(the_anomalies_of_a_lost_update_are_one_failure),
+        FARM_TEST(a_crash_takes_in_the_error_that_is_one_cut_away),
         FARM_TEST(users_merge_and_split),
         FARM_TEST(rules_excuses_and_baselines_decide_the_state),
         FARM_TEST(rules_mute_only_their_versions),
