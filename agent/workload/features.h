@@ -81,7 +81,7 @@
     X(COPY, "copy", 50, "COPY")                                                                                        \
     X(RETURNING, "returning", 60, "RETURNING")                                                                         \
     X(DML_JOINS, "dml_joins", 70, "UPDATE and DELETE with joins")                                                      \
-    X(ROW_ASSIGNMENTS, "row_assignments", 20, "several columns set from one subquery")                                 \
+    X(ROW_ASSIGNMENTS, "row_assignments", 10, "several columns set from one subquery")                                 \
     X(KEY_UPDATES, "key_updates", 70, "updates that change a key or move a row between partitions")                    \
     X(SAVEPOINTS, "savepoints", 70, "savepoints")                                                                      \
     X(TWO_PHASE, "two_phase", 50, "two-phase commit")                                                                  \

@@ -113,7 +113,7 @@ struct sql *target_assignments(struct target *target, enum assigning assigning)
 {
     struct plan *plan = target->plan;
     struct sql *list = sql_list(plan, ", "), *values = sql_list(plan, ", ");
-    bool as_row = plan->dialect->assigns_rows && plan_uses(plan, FEATURE_ROW_ASSIGNMENTS, 20);
+    bool as_row = plan->dialect->assigns_rows && plan_uses(plan, FEATURE_ROW_ASSIGNMENTS, 12);
     bool assigned[MOST_COLUMNS] = {0};
     for (uint32_t left = 1 + rng_below(plan->rng, 3); left > 0; left--) {
         const struct column *column = table_pick_column(plan, target->table, column_is_assignable);

@@ -57,6 +57,15 @@ struct sql *argument_draw(struct query *query, const struct scope *scope, const 
     return argument_fitted(query, function, expression_draw(query, scope, type, depth));
 }
 
+static enum feature feature_of(const struct function *function)
+{
+    if (function->result == TYPE_JSON || function->arguments[0] == TYPE_JSON)
+        return FEATURE_JSON;
+    if (function->result == TYPE_ARRAY || function->arguments[0] == TYPE_ARRAY || function->arguments[1] == TYPE_ARRAY)
+        return FEATURE_ARRAYS;
+    return function->feature;
+}
+
 static struct sql *call(struct query *query, const struct scope *scope, const struct function *function,
                         struct sql *first, unsigned depth)
 {
@@ -65,7 +74,7 @@ static struct sql *call(struct query *query, const struct scope *scope, const st
         arguments[i] = argument_draw(query, scope, function, i, TYPE_NONE, depth);
     struct sql *node = sql_new(query->plan, function->format, arguments, MOST_ARGUMENTS);
     node->small = (function->flags & SMALL_RESULT) != 0;
-    return sql_feature(node, function->feature);
+    return sql_feature(node, feature_of(function));
 }
 
 static bool has_arguments_at_hand(struct query *query, const struct scope *scope, const struct function *function)
