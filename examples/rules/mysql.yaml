@@ -13,6 +13,19 @@ rules:
     pattern: trx_undo_log_v_idx
     flavor: mysql
     versions: 8.4
+  - title: Assertion in a cascade into an indexed virtual column
+    pattern: "!cursor->index->is_committed"
+    flavor: mysql
+    versions: 8.4
+  - title: OPTIMIZE TABLE stops a replica for good
+    pattern: a prepared transaction is open
+    flavor: mysql
+    versions: *mysql
+  - title: A valid query is refused
+    check: unexpected-error
+    pattern: Unknown column|is ambiguous
+    flavor: mysql
+    versions: *mysql
   - title: An engine error for NOT IN over INTERSECT
     kind: internal-error
     pattern: Got error 124
@@ -38,6 +51,11 @@ rules:
     features: [views, outer_joins]
     flavor: mysql
     versions: *mysql
+  - title: A row comparison turns an outer join into an inner one
+    kind: wrong-result
+    features: [row_comparisons, outer_joins]
+    flavor: mysql
+    versions: *mysql
   - title: DISTINCT is applied before HAVING
     kind: wrong-result
     features: [distinct, aggregates]
@@ -48,11 +66,11 @@ rules:
     features: windows
     flavor: mysql
     versions: *mysql
-  - title: ROLLUP keeps a constant in its total
+  - title: ROLLUP keeps a constant in its total, or loses its NULL
     kind: wrong-result
     features: [rollup, derived_tables]
     flavor: mysql
-    versions: 9.6
+    versions: *mysql
   - title: INTERSECT takes NULL for any value
     kind: wrong-result
     features: set_operations
@@ -73,7 +91,26 @@ rules:
     flavor: mariadb
     versions: *mariadb
   - title: Crash in HANDLER READ PREV
-    pattern: "ha_index_prev.* < mysql_ha_read"
+    pattern: ha_index_prev
+    mute: cursors
+    flavor: mariadb
+    versions: *mariadb
+  - title: An XA transaction stops a replica, after OPTIMIZE TABLE or a crash
+    kind: replication
+    pattern: a prepared transaction is open|XAER_NOTA
+    flavor: mariadb
+    versions: *mariadb
+  - title: Restarting the receiver damages the relay log
+    pattern: Relay log read failure
+    flavor: mariadb
+    versions: *mariadb
+  - title: A cascade damages an index on a virtual column
+    pattern: tried to purge non-delete-marked|Flagged corruption of .* in purge
+    flavor: mariadb
+    versions: *mariadb
+  - title: A valid query is refused
+    check: unexpected-error
+    pattern: SUBQUERY in ROW|Invalid use of group function
     flavor: mariadb
     versions: *mariadb
   - title: A window function sees a constant that an outer join made NULL
@@ -91,7 +128,7 @@ rules:
     features: in_subqueries
     flavor: mariadb
     versions: *mariadb
-  - title: A row comparison is NULL, but IS NULL denies it
+  - title: A row comparison with NULL is taken for false
     kind: wrong-result
     features: row_comparisons
     flavor: mariadb
@@ -105,5 +142,20 @@ rules:
     kind: wrong-result
     features: aggregates
     settings: big_tables
+    flavor: mariadb
+    versions: *mariadb
+  - title: DISTINCT lifts the limit of WITH TIES
+    kind: wrong-result
+    features: [distinct, limit]
+    flavor: mariadb
+    versions: *mariadb
+  - title: A prepared statement's second execution gives other rows
+    kind: wrong-result
+    check: prepared
+    flavor: mariadb
+    versions: *mariadb
+  - title: A correlated subquery ignores the outer row in its ON
+    kind: wrong-result
+    features: [scalar_subqueries, outer_joins]
     flavor: mariadb
     versions: *mariadb
