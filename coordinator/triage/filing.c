@@ -118,50 +118,66 @@ static bool explains(const Finding *cause, const Finding *finding)
     return cause->n_culprits == 0 && cause->n_features > 0 && !needs_settings && !says_too_little(cause, finding);
 }
 
-static bool stands_apart(struct store *store, const char *own)
-{
-    return STORE_RUN(store, "SELECT apart FROM failures WHERE id = ?", SQL_TEXT(own));
-}
-
-/* Damaged data shows to every check that reads it. The server's log and plain queries may show it before any check has
- * named it. This is the signature of the trial's first corruption if the finding may be such an echo, else NULL. */
+/* Damaged data shows to every check that reads it, and on its own node it may show before any check has named it. This
+ * is the signature of the trial's first corruption that the finding may be an echo of, else NULL. */
 static const char *first_damage(struct store *store, uint64_t finding, uint64_t trial, const Finding *gist,
-                                const char *own, struct arena *arena)
+                                struct arena *arena)
 {
     FindingKind kind = gist->kind;
-    bool may_follow =
-        kind == FINDING_KIND__CORRUPTION || kind == FINDING_KIND__LOST_WRITE || kind == FINDING_KIND__REPLICATION;
-    bool may_precede = (kind == FINDING_KIND__SERVER_LOG && gist->n_frames < 2) ||
-                       (finding_is_plain(gist) && gist->narrowed && gist->n_culprits == 0);
-    if (!(may_follow || may_precede) || *gist->excuse || stands_apart(store, own))
+    bool may_echo = kind == FINDING_KIND__CORRUPTION || kind == FINDING_KIND__LOST_WRITE ||
+                    kind == FINDING_KIND__REPLICATION || (kind == FINDING_KIND__SERVER_LOG && gist->n_frames < 2) ||
+                    (finding_is_plain(gist) && gist->narrowed && gist->n_culprits == 0);
+    if (!may_echo || *gist->excuse)
         return NULL;
     const char *first = NULL;
-    sqlite3_stmt *row = STORE_QUERY(
-        store,
-        "SELECT own FROM findings WHERE trial = ? AND kind = ? AND (id < ? OR ?) AND state != ? ORDER BY id LIMIT 1",
-        SQL_INT(trial), SQL_INT(FINDING_KIND__CORRUPTION), SQL_INT(finding), SQL_INT(may_precede),
-        SQL_INT(STATE_EXPECTED));
-    while (store_row(store, row))
-        first = arena_strdup(arena, column_text(row, 0));
+    sqlite3_stmt *row =
+        STORE_QUERY(store, "SELECT id, own, gist FROM findings WHERE trial = ? AND kind = ? AND state != ? ORDER BY id",
+                    SQL_INT(trial), SQL_INT(FINDING_KIND__CORRUPTION), SQL_INT(STATE_EXPECTED));
+    while (store_row(store, row)) {
+        const Finding *damage = column_message(row, 2, &finding__descriptor, arena);
+        bool foretold = kind != FINDING_KIND__CORRUPTION && damage && g_str_equal(damage->node, gist->node);
+        if (!first && (column_int(row, 0) < finding || foretold))
+            first = arena_strdup(arena, column_text(row, 1));
+    }
     return first;
 }
 
-/* One write that ignores another shows as any of these anomalies, depending on who reads what afterwards. This is the
- * first of their signatures that was seen, if `own` is one; else NULL. */
-static const char *first_alike_anomaly(struct store *store, const Finding *gist, const char *own, struct arena *arena)
+static const char *first_text(struct store *store, sqlite3_stmt *row, struct arena *arena)
 {
-    if (gist->kind != FINDING_KIND__ISOLATION || stands_apart(store, own))
+    const char *text = NULL;
+    while (store_row(store, row))
+        text = arena_strdup(arena, column_text(row, 0));
+    return text;
+}
+
+/* Bad memory gives a signal one time and fails an assertion another. This is the first signature with the same frames,
+ * unless both are assertions; else NULL. */
+static const char *first_crash_there(struct store *store, const struct signature *own, struct arena *arena)
+{
+    const char *frames = g_strrstr(own->text, " in ");
+    if (own->weak || !frames || !strstr(frames, " < "))
         return NULL;
-    const char *first = NULL;
+    return first_text(
+        store,
+        STORE_QUERY(store,
+                    "SELECT id FROM failures WHERE substr(signature, -length(?1)) = ?1 AND (id = ?2"
+                    " OR signature GLOB 'crash SIG*' OR (signature GLOB 'crash *' AND ?3 GLOB 'crash SIG*'))"
+                    " ORDER BY rowid LIMIT 1",
+                    SQL_TEXT(frames), SQL_TEXT(own->id), SQL_TEXT(own->text)),
+        arena);
+}
+
+/* One write that ignores another shows as any of these anomalies, depending on who reads what afterwards. This is the
+ * first of their signatures that was seen, if the finding is one; else NULL. */
+static const char *first_alike_anomaly(struct store *store, const Finding *gist, struct arena *arena)
+{
     sqlite3_stmt *row = STORE_QUERY(
         store,
         "WITH codes (code) AS (VALUES ('internal'), ('lost-append'), ('incompatible-order'), ('G0'), ('G-single'))"
         " SELECT id FROM failures JOIN codes ON signature GLOB 'isolation isolation: ' || code || ':*'"
         " WHERE ? IN codes ORDER BY failures.rowid LIMIT 1",
         SQL_TEXT(gist->code));
-    while (store_row(store, row))
-        first = arena_strdup(arena, column_text(row, 0));
-    return first;
+    return first_text(store, row, arena);
 }
 
 struct form {
@@ -215,8 +231,6 @@ static const struct form *likeliest_cause(const GArray *forms, const struct form
 /* The narrowed or reduced wrong result that takes this one in, or else its own signature. */
 static const char *root_cause(struct store *store, const Finding *gist, const char *own, struct arena *arena)
 {
-    if (gist->kind != FINDING_KIND__WRONG_RESULT)
-        return own;
     g_autoptr(GArray) forms = load_forms(store, arena);
     const struct form unnarrowed = {.id = own, .gist = gist}, *form = &unnarrowed;
     for (guint i = 0; i < forms->len; i++)
@@ -225,6 +239,21 @@ static const char *root_cause(struct store *store, const Finding *gist, const ch
     for (const struct form *cause; (cause = likeliest_cause(forms, form));)
         form = cause;
     return form->id;
+}
+
+/* The signature that the finding is a form of, or NULL. */
+static const char *kindred(struct store *store, const Finding *gist, const struct signature *own, struct arena *arena)
+{
+    switch (gist->kind) {
+    case FINDING_KIND__WRONG_RESULT:
+        return root_cause(store, gist, own->id, arena);
+    case FINDING_KIND__CRASH:
+        return first_crash_there(store, own, arena);
+    case FINDING_KIND__ISOLATION:
+        return first_alike_anomaly(store, gist, arena);
+    default:
+        return NULL;
+    }
 }
 
 /* What a split's pattern is searched in: a line for each fact. */
@@ -290,9 +319,10 @@ struct filing filing_file(struct triage *triage, uint64_t finding, const TrialPl
     struct store *store = triage->store;
     struct signature own = signature_of(gist, arena);
     filing_register(triage, gist, &own);
-    const char *damage = first_damage(store, finding, place->trial, gist, own.id, arena);
-    const char *first = damage ? damage : first_alike_anomaly(store, gist, own.id, arena);
-    struct signature failure = failure_load(store, first ? first : root_cause(store, gist, own.id, arena), arena);
+    bool apart = STORE_RUN(store, "SELECT apart FROM failures WHERE id = ?", SQL_TEXT(own.id));
+    const char *damage = apart ? NULL : first_damage(store, finding, place->trial, gist, arena);
+    const char *first = apart || damage ? damage : kindred(store, gist, &own, arena);
+    struct signature failure = failure_load(store, first ? first : own.id, arena);
     const char *pattern;
     for (int i = 0; i < MAX_SPLIT_DEPTH && (pattern = matching_split(store, failure.id, finding, place, arena)); i++) {
         struct signature part = signature_split(&failure, pattern, arena);

@@ -111,7 +111,7 @@ struct filed_finding triage_add_finding(struct triage *triage, const TrialPlace 
                          SQL_MESSAGE(&place), SQL_MESSAGE(&gist));
     STORE_RUN(store, "INSERT INTO evidence VALUES (?, ?)", SQL_INT(filed.id), SQL_MESSAGE(finding));
     struct filing filing = filing_file(triage, filed.id, &place, &gist, arena);
-    if (gist.kind == FINDING_KIND__CORRUPTION && !filing.echo) {
+    if (gist.kind == FINDING_KIND__CORRUPTION) {
         filing_redo(triage, STORE_QUERY(store, "SELECT id, gist FROM findings WHERE trial = ?", SQL_INT(place.trial)),
                     NULL);
         bundles_publish(triage, 0);

@@ -306,10 +306,11 @@ static void a_corruption_takes_in_its_first_signs(void **state)
     struct farm *farm = *state;
     const char *in_order[] = {"{kind: server-log, message: bad page}", WRONG("narrowed: true, features: limit"),
                               WRONG("check: count, narrowed: true, features: joins"),
+                              "{kind: replication, node: replica, message: other rows}",
                               "{kind: corruption, message: bad index}"};
     for (size_t i = 0; i < G_N_ELEMENTS(in_order); i++, farm->place.trial--)
         find(farm, in_order[i]);
-    assert_string_equal(listed(farm), "3 new bad index;1 new Wrong result with joins (count check);");
+    assert_string_equal(listed(farm), "3 new bad index;1 new Wrong result with joins (count check);1 new other rows;");
 }
 
 static void the_anomalies_of_a_lost_update_are_one_failure(void **state)
@@ -339,6 +340,15 @@ static void a_crash_takes_in_the_error_that_is_one_cut_away(void **state)
     assert_string_equal(listed(farm), "3 new SIGSEGV in alpha;");
     assert_true(edit(farm, TRIAGE_VERB__SPLIT_FAILURE, crash.failure, NULL, ""));
     assert_string_equal(listed(farm), "1 new SIGSEGV in alpha;2 new bad row;");
+}
+
+static void a_signal_and_an_assertion_in_one_place_are_one_failure(void **state)
+{
+    struct farm *farm = *state;
+    find(farm, "{message: 'Failing assertion: a', frames: [alpha, caller]}");
+    find(farm, "{message: 'Failing assertion: b', frames: [alpha, caller]}");
+    find(farm, CRASH_A);
+    assert_string_equal(listed(farm), "2 new Assertion (a) in alpha;1 new Assertion (b) in alpha;");
 }
 
 static void users_merge_and_split(void **state)
@@ -513,6 +523,7 @@ int main(void)
         FARM_TEST(a_corruption_takes_in_its_first_signs),
         FARM_TEST(the_anomalies_of_a_lost_update_are_one_failure),
         FARM_TEST(a_crash_takes_in_the_error_that_is_one_cut_away),
+        FARM_TEST(a_signal_and_an_assertion_in_one_place_are_one_failure),
         FARM_TEST(users_merge_and_split),
         FARM_TEST(rules_excuses_and_baselines_decide_the_state),
         FARM_TEST(rules_mute_only_their_versions),
