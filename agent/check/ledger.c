@@ -26,6 +26,7 @@ struct book {
     struct commit *commits;
     size_t n_commits;
     struct arena *arena;   /* for the commits */
+    const char *upkeep;    /* the last statement since the last commit that was to keep the contents, or NULL */
     bool trimmed;          /* older commits were folded into `base` */
     bool blind;            /* after a finding, until the table is dropped */
     uint64_t settled;      /* when it was last read in full */
@@ -118,6 +119,7 @@ static void go_blind(struct book *book)
     model_apply(book->now, &drop);
     book->commits = NULL;
     book->n_commits = 0;
+    book->upkeep = NULL;
     arena_reset(book->arena);
     book->blind = true;
 }
@@ -209,6 +211,8 @@ static void report(struct watch *watch, const struct node *node, const struct bo
     size_t first_shown = lost < book->n_commits ? lost : book->n_commits - MIN(book->n_commits, SHOWN_COMMITS);
     finding_add(arena, finding, lost < book->n_commits ? "lost" : "last_commits",
                 last_commits(book, first_shown, arena));
+    if (book->upkeep)
+        finding_add(arena, finding, "then", book->upkeep);
     watch_report(watch, arena, finding, sight->sql,
                  same ? row_set_lacking(&expected.set, &actual, arena) : model_columns(model, arena),
                  sight->exists ? row_set_lacking(&actual, &expected.set, arena) : "no table");
@@ -427,8 +431,14 @@ static void enter(struct watch_session *session, struct book *book, size_t first
             ARENA_PUSH(session->arena, &commit, effects, deed->watched->effects[j]);
         commit.sql = arena_printf(session->arena, "%s%.*s; ", commit.sql ? commit.sql : "", SHOWN_SQL_BYTES, deed->sql);
     }
-    if (!commit.n_effects || (!commit.in_doubt && apply_all(book->now, commit.effects, commit.n_effects) == UNCHANGED))
+    if (!commit.n_effects)
         return;
+    if (!commit.in_doubt && apply_all(book->now, commit.effects, commit.n_effects) == UNCHANGED) {
+        if (commit.effects[0]->kind == EFFECT__KIND__REWRITE)
+            book->upkeep = arena_strdup(book->arena, commit.sql);
+        return;
+    }
+    book->upkeep = NULL;
     if (book->n_commits == KEPT_COMMITS)
         trim(book);
     commit.hazard = excuses_hazard(session);

@@ -151,6 +151,12 @@ def test_rows_and_counters_changed_behind_the_ledgers_back(both_ways, install):
     assert "only here" in trial.text
 
 
+def test_a_ledger_finding_names_the_rebuild_before_it(squall, mariadb):
+    analyze = {"workload": {"actions": 5, "weights": {"ledger_maintain": 1}}}
+    plan = scenario({}, analyze, sql("INSERT INTO ledger_0 (k) VALUES (77777)"), CHECK, focus=["ledger_ddl"])
+    assert "- name: then\n" in Trial(squall, mariadb, plan).text
+
+
 def test_a_read_of_one_index_blames_the_rows_and_not_the_columns(squall, postgres):
     indexing = {"workload": {"actions": 12, "weights": {"ledger_index": 1, "ledger_read": 0}}}
     emptying = sql("TRUNCATE " + ", ".join(f"ledger_{i}" for i in range(12)))
