@@ -14,7 +14,7 @@ rules:
     versions: &newest 18.0..18.6
   - title: Crash after a self-join is removed
     kind: crash
-    pattern: in ExecInterpExpr < ExecResult
+    pattern: ExecInterpExpr\w* < ExecResult
     flavor: postgres
     versions: *newest
   - title: A self-join under LATERAL cannot be planned
@@ -48,3 +48,8 @@ rules:
     pattern: invalid page pd_lower
     flavor: postgres
     versions: *all
+  - title: JSON_VALUE gives NULL the default of the row before
+    kind: wrong-result
+    features: json
+    flavor: postgres
+    versions: *newest
