@@ -105,9 +105,9 @@ def test_the_worked_example_runs_as_printed(squall, postgres):
 
 
 def test_a_server_that_cannot_start_is_a_start_failure(squall, postgres):
-    scenario = squall.write("steps: [set: {config: {shared_preload_libraries: absent}}, restart]")
+    scenario = squall.write("steps: [set: {config: {ssl: on}}, restart]")
     (failure,) = squall.run(scenario, "-i", postgres, "--seed", 1, expect=1).failures()
-    assert failure["kind"] == "start-failure" and "could not access file" in failure["title"]
+    assert failure["kind"] == "start-failure" and "could not load server certificate" in failure["title"]
 
 
 def test_a_mistyped_value_is_an_error_and_no_failure(squall, postgres, mariadb):
