@@ -74,7 +74,7 @@ def test_an_extensions_crash_is_reduced_replayed_and_bisected(squall, buggy, men
     assert times_shown(squall, bundle, buggy, 1, "--original") == 1
     assert "showed 0 of 1 times" in squall("replay", bundle / "repro.sql", "-i", mended, "--git-bisect").stdout
     stock = squall("replay", bundle, "-i", postgres, "--git-bisect", expect=125)
-    assert "A different failure showed" in stock.stdout
+    assert "refuses shared_preload_libraries" in stock.stderr
     answer = squall("bisect", bundle, "-i", f"old={buggy}", "-i", f"new={mended}", "--times", 1).stdout
     assert re.search(r"^The failure is fixed in new .*, after old ", answer, re.MULTILINE)
 
