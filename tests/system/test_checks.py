@@ -169,7 +169,7 @@ def test_a_load_that_got_no_answer_may_be_absent(squall, mariadb):
     hang_up = "CREATE OR REPLACE TRIGGER hang_up BEFORE INSERT ON ledger_0 FOR EACH ROW KILL CONNECTION_ID()"
     plan = scenario(
         {"ledger_recreate": 1},
-        {"workload": {"actions": 1}},
+        {"workload": {"actions": 20}},
         {"repeat": 8, "steps": [sql(hang_up), {"workload": {"actions": 1}}]},
         CHECK,
         focus=["ledger_ddl", "truncate"],
