@@ -87,7 +87,7 @@ rules:
     flavor: mariadb
     versions: &mariadb 10.11
   - title: Crash in a prepared statement's second execution
-    pattern: "Item_field::type_handler < subselect_engine::set_row"
+    pattern: "Item_field::type_handler < subselect_engine::set_row|st_select_lex::mark_as_dependent"
     flavor: mariadb
     versions: *mariadb
   - title: Crash in HANDLER READ PREV
@@ -102,6 +102,10 @@ rules:
     versions: *mariadb
   - title: Restarting the receiver damages the relay log
     pattern: Relay log read failure
+    flavor: mariadb
+    versions: *mariadb
+  - title: A crash during ALTER TABLE ruins a partitioned table
+    pattern: "#P#.* is corrupted"
     flavor: mariadb
     versions: *mariadb
   - title: A cascade damages an index on a virtual column
