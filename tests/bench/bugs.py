@@ -135,11 +135,21 @@ class Hunt:
             return "does not replay"
         return f"fixed in {fixes[-1]}" if fixes and "The failure is still in" not in said else "not fixed"
 
+    def known_fix(self, failure: Json) -> str | None:
+        """A crash or an error names its place, so another range's answer for its signature holds."""
+        release = self.out.name.rpartition("-")[0]
+        if failure["kind"] not in ("crash", "internal-error") or not failure["frames"]:
+            return None
+        others = self.out.parent.glob(f"{release}-*/verdict-{failure['id']}.json")
+        outcomes = (str(json.loads(saved.read_text())[0]) for saved in others)
+        return next((outcome for outcome in outcomes if outcome.startswith("fixed")), None)
+
     def judge(self, failure: Json) -> Verdict:
         saved = self.out / f"verdict-{failure['id']}.json"
         if not saved.exists():
             alone = bool(failure["reduction"] and failure["reduction"]["stock_client"])
-            saved.write_text(json.dumps([self.bisect(failure), alone and stock_client_shows(self.old, failure)]))
+            outcome = self.known_fix(failure) or self.bisect(failure)
+            saved.write_text(json.dumps([outcome, alone and stock_client_shows(self.old, failure)]))
         return Verdict(failure, failure["first_at_s"] * self.cores, *json.loads(saved.read_text()))
 
     def verdicts(self, core_seconds: int, budget: str) -> list[Verdict]:

@@ -29,6 +29,7 @@ def masked(message: str) -> str:
 def stock_client_shows(install: Install, failure: Json) -> bool:
     """Whether psql or mysql shows the failure's own symptom on a fresh server."""
     repro: str = failure["repro"]
+    seen = masked(re.findall(r"^-- Seen: (.*)", repro, re.MULTILINE)[0])
     count = r"\\echo :ROW_COUNT" if install.flavor == "postgres" else "SELECT ROW_COUNT();"
     marked = re.sub(
         r"^.*; -- (expected|actual|shows the fault).*$",
@@ -43,9 +44,9 @@ def stock_client_shows(install: Install, failure: Json) -> bool:
     if failure["kind"] == "crash":
         return "server closed the connection" in done.stderr or "Lost connection" in done.stderr
     if failure["kind"] == "server-log":
-        return masked(failure["message"])[:40] in masked(log)
+        return seen[:40] in masked(log)
     if failure["check"] in ("errors", "unexpected-error"):
-        return masked(failure["message"]) in masked(done.stderr)
+        return seen in masked(done.stderr)
     if failure["kind"] == "wrong-result":
         return len(answers) == 2 and answers[0] != answers[1] and not done.stderr.count("ERROR")
     wrong_row = (_listed_under("Actual", repro) or [""])[:2][-1]
