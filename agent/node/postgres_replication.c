@@ -142,8 +142,13 @@ static bool logical_progress(struct node *subscriber, struct progress *progress,
         return true;
     const char *copying =
         node_ask(subscriber, arena, "SELECT count(*) FROM pg_subscription_rel WHERE srsubstate <> 'r'");
+    /* A busy subscriber does not stop to tell its source how far it is. */
+    const char *applied =
+        copying ? node_ask(subscriber, arena,
+                           "SELECT coalesce(string_agg(remote_lsn::text, ' '), '') FROM pg_replication_origin_status")
+                : NULL;
     const struct db_result *slot =
-        copying ? node_sql(subscriber->source,
+        applied ? node_sql(subscriber->source,
                            "SELECT coalesce(max(confirmed_flush_lsn::text), ''), coalesce(bool_or(confirmed_flush_lsn "
                            ">= '%s'), false) FROM pg_replication_slots WHERE slot_name = 'squall_%zu'",
                            progress->position, subscriber->index)
@@ -151,7 +156,8 @@ static bool logical_progress(struct node *subscriber, struct progress *progress,
     if (!slot)
         return false;
     progress->reached = *slot->rows[0].cells[1] == 't' && *copying == '0';
-    progress->token = arena_printf(arena, "%s, with %s tables being copied", slot->rows[0].cells[0], copying);
+    progress->token = arena_printf(arena, "%s applied and %s confirmed, with %s tables being copied", applied,
+                                   slot->rows[0].cells[0], copying);
     /* What a worker with no client says, but for lost connections, conflicts and shortages. */
     find_applier_error(subscriber, "\\] ((?!08|40|53|57|55006)\\w{5} ERROR:  (?!could not (connect|start WAL)).*)",
                        progress, arena);

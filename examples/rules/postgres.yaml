@@ -53,3 +53,12 @@ rules:
     features: json
     flavor: postgres
     versions: *newest
+  - title: A filter on a window function loses it
+    pattern: WindowFunc not found in subplan target lists
+    flavor: postgres
+    versions: 15..16
+  - title: A filter on one of two like window functions is ignored
+    kind: wrong-result
+    features: [derived_tables, windows]
+    flavor: postgres
+    versions: 16

@@ -107,7 +107,7 @@ sections:
       commit_delay: {choices: [0, 0, 0, 0, 10]}
       commit_siblings: {choices: [2, 5, 1000], weight: 2}
       logical_decoding_work_mem: {choices: [64kB, 1MB, 64MB], memory: 25}
-      debug_logical_replication_streaming: {choices: [buffered, buffered, immediate], weight: 2}
+      debug_logical_replication_streaming: {choices: [buffered, buffered, buffered, buffered, immediate], weight: 2}
       wal_sender_timeout: {choices: [0, 1min, 10min], weight: 2}
       compute_query_id: {choices: [auto, on], weight: 2}
       stats_fetch_consistency: {choices: [none, cache, snapshot], weight: 2}
