@@ -1,5 +1,6 @@
 #include "coordinator/coordinator.h"
 
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include "coordinator/checkpointer.h"
@@ -8,6 +9,8 @@
 
 /* Under load, a round's letters share one commit. Its length adds to the time that a lease takes. */
 enum { ROUND_US = 3000 };
+/* How often free memory is given back. A fleet that starts a sweep all at once leaves much of it. */
+enum { TRIM_US = 20 * G_USEC_PER_SEC };
 
 struct coordinator {
     struct coordinator_options options;
@@ -67,7 +70,7 @@ static void publish(struct coordinator *coordinator)
 void coordinator_serve(struct coordinator *coordinator, int stop)
 {
     struct checkpointer *checkpointer = checkpointer_start(store_db(service_store(coordinator->service)));
-    int64_t published = 0;
+    int64_t published = 0, trimmed = 0;
     for (struct pollfd stopped = {.fd = stop}; !stopped.revents;) {
         link_wait(coordinator->link, &stopped, 1, SCHEDULER_TICK_MS);
         service_begin(coordinator->service);
@@ -79,6 +82,10 @@ void coordinator_serve(struct coordinator *coordinator, int stop)
         if (coordinator->options.publish && start >= published + G_USEC_PER_SEC) {
             published = start;
             publish(coordinator);
+        }
+        if (start >= trimmed + TRIM_US) {
+            trimmed = start;
+            malloc_trim(0);
         }
     }
     checkpointer_stop(checkpointer);

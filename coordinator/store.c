@@ -118,7 +118,7 @@ struct store *store_open(const char *dir, enum store_mode mode, struct error *er
     if (sqlite3_open_v2(uri, &store->db, flags, NULL) != SQLITE_OK)
         note_failure(store);
     sqlite3_busy_timeout(store->db, BUSY_TIMEOUT_MS);
-    run_script(store, "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32768;"
+    run_script(store, "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -16384;"
                       "PRAGMA journal_size_limit = 150000000; PRAGMA temp_store = MEMORY");
     return migrate(store, err) ? g_steal_pointer(&store) : NULL;
 }
