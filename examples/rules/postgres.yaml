@@ -62,3 +62,8 @@ rules:
     features: [derived_tables, windows]
     flavor: postgres
     versions: 16
+  - title: HAVING keeps a total row for which it is NULL
+    kind: wrong-result
+    features: rollup
+    flavor: postgres
+    versions: 15..16
