@@ -26,8 +26,8 @@ enum pattern {
 
 static const char *const patterns[N_PATTERNS] = {
     [QUOTED] = "(?<!\\w)([\"'`]).*?(\\1(?!\\w)|$)",
-    /* Paths, log positions, and words with a digit but for an error's number. */
-    [VARYING] = ("(?<![\\w/])\\.{0,2}/[^\\s,;:)]+|\\b[A-F]+/[A-F]+\\b"
+    /* Paths, log positions, kinds of row events, and words with a digit but for an error's number. */
+    [VARYING] = ("(?<![\\w/])\\.{0,2}/[^\\s,;:)]+|\\b[A-F]+/[A-F]+\\b|\\w+_rows\\w*(?= event)"
                  "|(?<![\\w$#./-])(?<!error |errno: )[\\w$#./-]*\\d([\\w$#./-]*\\w)?"),
     [REPEATS] = "_([\\s,.:]*_)+(?!\\w)",
     [LIST_END] = "(?<=\\w) _(?=\\))", /* a list of numbers may also be empty */
@@ -339,9 +339,12 @@ bool finding_has_feature(const Finding *finding, const char *feature)
     for (size_t i = 0; i < finding->n_features; i++)
         if (words_equal(finding->features[i], feature))
             return true;
-    /* The server sees the same subquery, whatever names it. */
-    return words_equal(feature, "derived_tables") &&
-           (finding_has_feature(finding, "views") || finding_has_feature(finding, "cte"));
+    /* Narrowing cannot put a table in the place of one of these, so any may stand where a subquery would do. */
+    static const char *const sources[] = {"views", "cte", "values_lists", "set_functions", NULL};
+    for (size_t i = 0; i < finding->n_features; i++)
+        if (words_equal(feature, "derived_tables") && g_strv_contains(sources, finding->features[i]))
+            return true;
+    return false;
 }
 
 bool finding_has_culprit(const Finding *finding, const char *name)

@@ -83,6 +83,7 @@ static void names_and_numbers_are_masked(void **state)
         {"Can't find record in 'it's', for key `a`.`b`", "Can't find record in _, for key _"},
         {"heap tuple (12,3) of pg_toast_77 at 0/1A2B and A/FF", "heap tuple (_) of _ at _ and _"},
         {"wrong phnullingrels (b 4 5) (expected (b)) for 2", "wrong phnullingrels (b) (expected (b)) for _"},
+        {"Could not execute Update_rows_partial event", "Could not execute _ event"},
         {"Got error 124 - 'Wrong index' from storage engine", "Got error 124 - _ from storage engine"},
         {"not found on update: TUPLE (2 fields): {[4] B(0x8042)} at: RECORD", "not found on update: TUPLE (_ fields)"},
         {"rows 1, -2, 3.5 of w1_t0 are gone.", "rows _ of _ are gone."},

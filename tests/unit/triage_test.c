@@ -210,7 +210,7 @@ static void a_cause_takes_in_only_what_it_tells_of(void **state)
     find(farm, WRONG("check: fence, narrowed: true, features: [joins]"));
     find(farm, WRONG("check: fence, narrowed: true, features: [joins, limit]"));
     find(farm, WRONG("check: fence, narrowed: true, features: [derived_tables, joins]"));
-    find(farm, WRONG("check: count, narrowed: true, features: [joins, views]"));
+    find(farm, WRONG("check: count, narrowed: true, features: [joins, values_lists]"));
     find(farm, WRONG("check: settings, narrowed: true, features: [cte, joins], culprits: {merge: off}"));
     find(farm, WRONG("check: fence, narrowed: true, features: [joins], culprits: {mrr: on}"));
     assert_string_equal(listed(farm), "3 new Wrong result with derived_tables, joins (fence check);"
