@@ -17,13 +17,17 @@ rules:
     pattern: "!cursor->index->is_committed"
     flavor: mysql
     versions: 8.4
+  - title: Assertion in HANDLER READ NEXT
+    pattern: m_old_rec != nullptr
+    flavor: mysql
+    versions: 8.4
   - title: OPTIMIZE TABLE stops a replica for good
     pattern: a prepared transaction is open
     flavor: mysql
     versions: *mysql
   - title: A valid query is refused
     check: unexpected-error
-    pattern: Unknown column|is ambiguous
+    pattern: Unknown column|is ambiguous|is not in GROUP BY clause
     flavor: mysql
     versions: *mysql
   - title: An engine error for NOT IN over INTERSECT
@@ -68,14 +72,14 @@ rules:
     versions: *mysql
   - title: ROLLUP keeps a constant in its total, or loses its NULL
     kind: wrong-result
-    features: [rollup, derived_tables]
+    features: rollup
     flavor: mysql
     versions: *mysql
-  - title: INTERSECT takes NULL for any value
+  - title: INTERSECT and EXCEPT give other rows
     kind: wrong-result
     features: set_operations
     flavor: mysql
-    versions: 9.6
+    versions: *mysql
   - title: IN ignores its subquery's condition
     kind: wrong-result
     features: in_subqueries
