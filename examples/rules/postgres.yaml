@@ -67,3 +67,12 @@ rules:
     features: rollup
     flavor: postgres
     versions: 15..16
+  - title: A constant under FULL JOIN and LATERAL cannot be planned
+    pattern: failed to apply nullingrels to a non-Var
+    flavor: postgres
+    versions: 16..18.6
+  - title: A range test on a converted array cannot be planned
+    pattern: no relation entry for relid
+    features: arrays
+    flavor: postgres
+    versions: *newest
