@@ -50,5 +50,5 @@ def stock_client_shows(install: Install, failure: Json) -> bool:
     if failure["kind"] == "wrong-result":
         return len(answers) == 2 and answers[0] != answers[1] and not done.stderr.count("ERROR")
     wrong_row = (_listed_under("Actual", repro) or [""])[:2][-1]
-    printed = "\n".join(answers[-1]).replace("\t", "|").replace("NULL", "") if answers else ""
+    printed = ("\n".join(answers[-1]) if answers else done.stdout).replace("\t", "|").replace("NULL", "")
     return bool(wrong_row) and all(part.replace("NULL", "") in printed for part in re.split(r"\.\.\. \(\d+ bytes\)", wrong_row))
