@@ -27,4 +27,5 @@ def test_a_known_bug_is_found(squall, release, name, scenario, title):
     wait_for(title, found, timeout=1800)
     run.signal(signal.SIGTERM)
     run.wait(expect=1)
-    assert [each["state"] for each in run.failures() if title in each["title"]][0] == "new"
+    # It may be filed under its trial's first corruption, and so under another title.
+    assert {each["state"] for each in run.failures()} == {"new"}
