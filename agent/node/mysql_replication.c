@@ -204,14 +204,30 @@ static bool mariadb_has(const char *state, const char *gtid)
     return !number;
 }
 
+/* MariaDB's recovery would finish DDL that was under way, and log it under a GTID that the source does not have. */
+static bool freeze_for_copy(struct node *node)
+{
+    if (node->server->mariadb && !node_sql(node, "BACKUP STAGE START; BACKUP STAGE BLOCK_DDL"))
+        return false;
+    node_freeze(node);
+    return true;
+}
+
+static void thaw_after_copy(struct node *node)
+{
+    node_thaw(node);
+    node_hang_up(node); /* which ends the backup stage */
+}
+
 static bool take(struct node *node, const char *folder, G_GNUC_UNUSED const char *previous)
 {
     g_autoptr(Arena) arena = arena_new();
     struct error err;
-    node_freeze(node);
+    if (!freeze_for_copy(node))
+        return false;
     bool copied = tree_copy(node->data, arena_printf(arena, "%s/data", folder), &err) &&
                   tree_copy(node->files, arena_printf(arena, "%s/files", folder), &err);
-    node_thaw(node);
+    thaw_after_copy(node);
     return copied || node_fail(node, &err);
 }
 
@@ -230,9 +246,10 @@ static bool rewind_node(struct node *node)
     if (node->server->mariadb ? mariadb_has(answer, own) : *answer == '1')
         return node_stop(node, STOP_STEP__MODE__FAST);
     node_kill(node, SIGKILL);
-    node_freeze(source);
+    if (!freeze_for_copy(source))
+        return false;
     bool cloned = node_clone(node, source->folder);
-    node_thaw(source);
+    thaw_after_copy(source);
     return cloned;
 }
 

@@ -108,8 +108,8 @@ rules:
     pattern: Relay log read failure
     flavor: mariadb
     versions: *mariadb
-  - title: A crash during ALTER TABLE ruins a partitioned table
-    pattern: "#P#.* is corrupted"
+  - title: A crash during DDL ruins a partitioned table
+    pattern: "#P#.* is corrupted|Failed to read from the .par file"
     flavor: mariadb
     versions: *mariadb
   - title: A cascade damages an index on a virtual column

@@ -143,3 +143,16 @@ def test_an_applier_that_waits_for_a_prepared_transaction(squall, mariadb):
         """
     failure = only_failure(squall, scenario, mariadb)
     assert failure["kind"] == "replication" and "a prepared transaction is open" in failure["title"]
+
+
+def test_a_backup_of_mariadb_holds_no_unfinished_ddl(squall, mariadb):
+    scenario = """
+        actions: {slow: CREATE OR REPLACE TABLE planted AS SELECT SLEEP(0.3) AS slept}
+        workers: [{count: 1, actions: none, weights: {slow: 1}}]
+        steps:
+          - workload: {duration: 1s, during: [backup: base]}
+          - mark: point
+          - restore: {to: point}
+        """
+    run = squall.run(squall.write(scenario), "-i", mariadb, "--seed", 1, expect=0)
+    assert "DDL_LOG: Crash recovery" not in (run.trial_folder() / "logs" / "restored.log").read_text()
