@@ -102,7 +102,6 @@ class Hunt:
     squall: Squall
     releases: dict[str, Install]  # the old one first
     out: Path
-    cores: int
 
     @property
     def old(self) -> Install:
@@ -113,9 +112,10 @@ class Hunt:
         done = self.out / "swept"
         if not done.exists():
             shutil.rmtree(self.out, ignore_errors=True)
-            wall_s, before = core_seconds // self.cores, os.times()
+            cores = len(os.sched_getaffinity(0))
+            wall_s, before = core_seconds // cores, os.times()
             seeds = f"{first_seed}..{first_seed + SEEDS_IN_A_RANGE - 1}"
-            limits: list[Argument] = ["--for", wall_s, "--deadline", wall_s + max(wall_s // 16, 3), "--jobs", self.cores]
+            limits: list[Argument] = ["--for", wall_s, "--deadline", wall_s + max(wall_s // 16, 3), "--jobs", cores]
             self.squall.run("all", "-i", self.old, "--seeds", seeds, *limits, out=self.out, timeout=DAY_S)
             after = os.times()
             done.write_text(f"{after.children_user + after.children_system - before.children_user - before.children_system:.0f}")
@@ -144,19 +144,21 @@ class Hunt:
         outcomes = (str(json.loads(saved.read_text())[0]) for saved in others)
         return next((outcome for outcome in outcomes if outcome.startswith("fixed")), None)
 
-    def judge(self, failure: Json) -> Verdict:
+    def judge(self, failure: Json, cores: int) -> Verdict:
         saved = self.out / f"verdict-{failure['id']}.json"
         if not saved.exists():
             alone = bool(failure["reduction"] and failure["reduction"]["stock_client"])
             outcome = self.known_fix(failure) or self.bisect(failure)
             saved.write_text(json.dumps([outcome, alone and stock_client_shows(self.old, failure)]))
-        return Verdict(failure, failure["first_at_s"] * self.cores, *json.loads(saved.read_text()))
+        return Verdict(failure, failure["first_at_s"] * cores, *json.loads(saved.read_text()))
 
     def verdicts(self, core_seconds: int, budget: str) -> list[Verdict]:
         self.squall("reduce", self.out, "-i", self.old, "--budget", budget, expect=(0, 3), timeout=DAY_S)
-        failures = sorted(self.squall.report(self.out)["failures"], key=lambda failure: float(failure["first_at_s"]))
-        timely = [each for each in failures if each["state"] == "new" and each["first_at_s"] * self.cores <= core_seconds]
-        return [self.judge(failure) for failure in timely]
+        report = self.squall.report(self.out)
+        cores = max(round(core_seconds / report["sweep"]["wall_s"]), 1)  # then, which may differ from now
+        failures = sorted(report["failures"], key=lambda failure: float(failure["first_at_s"]))
+        timely = [each for each in failures if each["state"] == "new" and each["first_at_s"] * cores <= core_seconds]
+        return [self.judge(failure, cores) for failure in timely]
 
 
 def print_range(verdicts: Sequence[Verdict]) -> int:
@@ -211,7 +213,7 @@ def measure(release: str, squall: Squall, servers: Path, out: Path, arguments: a
     releases = {each: installed(servers, flavor, each) for each in (version, *later)}
     seconds, counts, everything = arguments.core_seconds, [], []
     for first_seed in range(arguments.first_seed, arguments.first_seed + arguments.ranges * SEEDS_IN_A_RANGE, SEEDS_IN_A_RANGE):
-        hunt = Hunt(squall, releases, out / f"{release}-{first_seed}", len(os.sched_getaffinity(0)))
+        hunt = Hunt(squall, releases, out / f"{release}-{first_seed}")
         print(f"\n{release}, seeds from {first_seed}: {hunt.sweep(first_seed, seconds)} s of CPU", flush=True)
         verdicts = hunt.verdicts(seconds, arguments.reduce)
         counts.append(print_range(verdicts))
