@@ -43,6 +43,11 @@ static bool speaks_of_damage(const char *type, const char *text)
     return true;
 }
 
+static bool blames_secondary_index(const char *text)
+{
+    return g_regex_match_simple("\\b[Ii]ndex ['`]?(?!PRIMARY|GEN_CLUST_INDEX)\\w", text, G_REGEX_RAW, 0);
+}
+
 static void judge_table(struct watch *watch, struct node *node, const char *sql, const struct db_result *result)
 {
     enum { TYPE = 2, TEXT = 3 };
@@ -56,7 +61,9 @@ static void judge_table(struct watch *watch, struct node *node, const char *sql,
                 return; /* an ordinary error, after which the server may call the table corrupt */
             continue;
         }
-        report(watch, node, sql, row->cells[TEXT], result, watch_setting_excuse(watch, node, "unique_checks", "off"));
+        const char *excuse =
+            blames_secondary_index(row->cells[TEXT]) ? watch_setting_excuse(watch, node, "unique_checks", "off") : NULL;
+        report(watch, node, sql, row->cells[TEXT], result, excuse);
         return;
     }
 }
