@@ -43,7 +43,7 @@ static bool speaks_of_damage(const char *type, const char *text)
     return true;
 }
 
-static bool blames_secondary_index(const char *text)
+bool damage_is_in_secondary_index(const char *text)
 {
     return g_regex_match_simple("\\b[Ii]ndex ['`]?(?!PRIMARY|GEN_CLUST_INDEX)\\w", text, G_REGEX_RAW, 0);
 }
@@ -61,8 +61,9 @@ static void judge_table(struct watch *watch, struct node *node, const char *sql,
                 return; /* an ordinary error, after which the server may call the table corrupt */
             continue;
         }
-        const char *excuse =
-            blames_secondary_index(row->cells[TEXT]) ? watch_setting_excuse(watch, node, "unique_checks", "off") : NULL;
+        const char *excuse = damage_is_in_secondary_index(row->cells[TEXT])
+                                 ? watch_setting_excuse(watch, node, "unique_checks", "off")
+                                 : NULL;
         report(watch, node, sql, row->cells[TEXT], result, excuse);
         return;
     }

@@ -263,7 +263,6 @@ def test_a_damaged_page(both_ways, request, public_dir, flavor):
                 {"stop": "primary"},
                 *fault({"exec": {"program": "damage", "args": folder}}),
                 {"start": "primary"},
-                {"flavor": "mysql", "set": {"config": {"unique_checks": "off"}}},  # it excuses no such damage
                 {"check": "structure"},
             ],
         },
