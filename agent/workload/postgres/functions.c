@@ -17,8 +17,7 @@ void postgres_create_functions(struct plan *plan)
         "or_zero(bigint) RETURNS bigint LANGUAGE sql IMMUTABLE PARALLEL SAFE AS 'SELECT COALESCE($1, 0)'",
         "below(bigint, bigint) RETURNS boolean LANGUAGE sql IMMUTABLE STRICT AS 'SELECT $1 < $2'",
         "and_one(bigint) RETURNS TABLE (n bigint) LANGUAGE sql IMMUTABLE ROWS 2 AS 'SELECT $1 UNION ALL SELECT 1'",
-        "larger(bigint, bigint) RETURNS bigint LANGUAGE sql IMMUTABLE AS 'SELECT max(n) FROM (VALUES ($1), ($2)) AS v "
-        "(n)'",
+        "larger(bigint, bigint) RETURNS bigint LANGUAGE sql STABLE AS 'VALUES ($1), ($2) ORDER BY 1 DESC'",
         "late(anyelement) RETURNS anyelement LANGUAGE plpgsql STABLE PARALLEL SAFE AS 'BEGIN RETURN $1; END'",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(definitions) && plan_has(plan, FEATURE_OWN_FUNCTIONS); i++)
