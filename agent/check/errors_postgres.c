@@ -14,6 +14,7 @@ const struct error_rule postgres_error_rules[] = {
     {.code = "42804", ERROR_INTERNAL, "a plan does not fit its table", .function = "ExecCheckPlanOutput"},
     {.code = "42804", ERROR_INTERNAL, "a plan does not fit its table", .function = "ExecBuildUpdateProjection"},
     {.code = "42804", ERROR_INTERNAL, "a partition does not fit its parent", .function = "build_attrmap_by_name"},
+    {.code = "42804", ERROR_INTERNAL, "a row does not fit its table", .cause = "deforming descriptor"},
     {.code = "23502", ERROR_UNEXPECTED, "no generated statement writes a NULL id", .cause = "column \"id\""},
     {.code = "25000", ERROR_UNEXPECTED, "the server chose a parallel plan itself", .cause = "parallel operation"},
     {.code = "27000", ERROR_UNEXPECTED, "no generated trigger writes rows"},

@@ -32,8 +32,7 @@ rules:
     flavor: postgres
     versions: *newest
   - title: An upsert cannot read a generated column of a domain type
-    pattern: of type record has wrong type
-    features: upsert
+    pattern: of type record has wrong type|does not match deforming descriptor
     flavor: postgres
     versions: *all
   - title: A GiST page is replayed differently

@@ -15,7 +15,7 @@ RISKY = """aggregates arrays big_tables check_constraints collations cte derived
     full_joins generated_columns in_subqueries json lateral ledger_ddl limit merge outer_joins partitions rollup
     row_assignments row_comparisons scalar_subqueries set_functions set_operations table_rewrites two_phase
     union_sources unlogged_tables views windows""".split()
-WORK = {"workload": {"actions": 30}}
+WORK = {"workload": {"actions": 50}}
 WRITES = {"ledger_write": 1, "counter_add": 1}
 CHECK = {"check": "all"}
 

@@ -33,6 +33,8 @@ static void postgres_goes_by_code_and_source(void **state)
     assert_int_equal(postgres("0A000", "RevalidateCachedQuery"), ERROR_ORDINARY);
     assert_int_equal(postgres("55000", "heap_update"), ERROR_INTERNAL);
     assert_int_equal(postgres("55000", "DefineIndex"), ERROR_ORDINARY);
+    const char *misfit = "datum attribute \"c\" at position 3 does not match deforming descriptor's atttypid";
+    assert_int_equal(rule_for(FLAVOR__POSTGRES, "42804", "", misfit, "")->class, ERROR_INTERNAL);
     assert_int_equal(postgres("XX000", ""), ERROR_INTERNAL);
     assert_int_equal(postgres("XX002", ""), ERROR_CORRUPTION);
     assert_int_equal(postgres("", ""), ERROR_ORDINARY);
