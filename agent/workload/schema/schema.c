@@ -3,7 +3,7 @@
 #include "agent/workload/query/query.h"
 #include "common/suggest.h"
 
-enum { MOST_ROWS = 1000000, MOST_TRANSACTION_SIZE = 10000 };
+enum { MOST_ROWS = 1000000, MOST_TRANSACTION_SIZE = 10000, CROWD = 12 };
 
 static const char kind_letters[OBJECT_KIND_COUNT + 1] = "tvcikgp";
 
@@ -100,7 +100,9 @@ void *schema_begin(struct plan *plan)
     plan->parts = 1U << 24; /* apart from those of the actions that print these trees */
     schema->n_owners = plan->workload->n_workers;
     schema->owners = ARENA_ARRAY(plan->keep, struct owner, schema->n_owners);
-    uint32_t n_tables = plan_draw_within(plan, plan->shape->tables, 4, 7);
+    /* Many workers on a few tables would mostly wait for each other's DDL. */
+    uint32_t crowds = (uint32_t)MIN(1 + plan->workload->n_workers / CROWD, MOST_SHARED_TABLES / 7);
+    uint32_t n_tables = plan_draw_within(plan, plan->shape->tables, 4 * crowds, 7 * crowds);
     n_tables = MAX(n_tables, 1);
     for (uint32_t i = 0; i < n_tables; i++) {
         struct table_request request = {.name = arena_printf(plan->keep, "t%u", i),
