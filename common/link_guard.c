@@ -4,8 +4,6 @@
 #include <linux/tcp.h>
 #include <netdb.h>
 #include <stdio.h>
-#include <sys/eventfd.h>
-#include <unistd.h>
 
 #include "common/thread.h"
 
@@ -18,8 +16,7 @@ enum {
 
 struct link_guard {
     void *monitor;
-    int stop;
-    pthread_t thread;
+    struct background background;
     GMutex lock;
     GArray *taken; /* by descriptor: bytes read from the connection, or 0 if it is none */
 };
@@ -101,7 +98,8 @@ static void check(struct link_guard *guard)
 static void *run(void *argument)
 {
     struct link_guard *guard = argument;
-    zmq_pollitem_t items[] = {{.fd = guard->stop, .events = ZMQ_POLLIN}, {guard->monitor, .events = ZMQ_POLLIN}};
+    zmq_pollitem_t items[] = {{.fd = guard->background.stop, .events = ZMQ_POLLIN},
+                              {guard->monitor, .events = ZMQ_POLLIN}};
     for (int64_t checked = 0; !items[0].revents; zmq_poll(items, G_N_ELEMENTS(items), CHECK_MS)) {
         follow_connections(guard);
         if (g_get_monotonic_time() - checked >= CHECK_MS * G_TIME_SPAN_MILLISECOND) {
@@ -117,19 +115,16 @@ struct link_guard *link_guard_start(void *context, void *socket)
     struct link_guard *guard = g_new0(struct link_guard, 1);
     g_mutex_init(&guard->lock);
     guard->taken = g_array_new(FALSE, TRUE, sizeof(uint64_t));
-    guard->stop = eventfd(0, EFD_CLOEXEC);
     zmq_socket_monitor(socket, ENDPOINT, ZMQ_EVENT_ACCEPTED | ZMQ_EVENT_DISCONNECTED);
     guard->monitor = zmq_socket(context, ZMQ_PAIR);
     zmq_connect(guard->monitor, ENDPOINT);
-    guard->thread = thread_start(run, guard);
+    background_start(&guard->background, run, guard);
     return guard;
 }
 
 void link_guard_stop(struct link_guard *guard)
 {
-    eventfd_write(guard->stop, 1);
-    pthread_join(guard->thread, NULL);
-    close(guard->stop);
+    background_stop(&guard->background);
     zmq_close(guard->monitor);
     g_array_unref(guard->taken);
     g_mutex_clear(&guard->lock);

@@ -2,6 +2,8 @@
 
 #include <glib.h>
 #include <signal.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
 
 pthread_t thread_start(void *(*run)(void *), void *argument)
 {
@@ -23,4 +25,19 @@ bool cond_wait_until(pthread_cond_t *cond, pthread_mutex_t *mutex, int64_t deadl
 {
     struct timespec until = {.tv_sec = deadline / G_USEC_PER_SEC, .tv_nsec = deadline % G_USEC_PER_SEC * 1000};
     return pthread_cond_clockwait(cond, mutex, CLOCK_MONOTONIC, &until) == 0;
+}
+
+void background_start(struct background *background, void *(*run)(void *), void *argument)
+{
+    background->stop = eventfd(0, EFD_CLOEXEC);
+    if (background->stop < 0)
+        g_error("cannot make an eventfd");
+    background->thread = thread_start(run, argument);
+}
+
+void background_stop(struct background *background)
+{
+    eventfd_write(background->stop, 1);
+    pthread_join(background->thread, NULL);
+    close(background->stop);
 }

@@ -2,8 +2,6 @@
 
 #include <glib.h>
 #include <poll.h>
-#include <sys/eventfd.h>
-#include <unistd.h>
 
 #include "common/thread.h"
 
@@ -11,15 +9,14 @@ enum { INTERVAL_MS = 250, LOG_PAGES = 32768 };
 
 struct checkpointer {
     sqlite3 *db;
-    int stop;
-    pthread_t thread;
+    struct background background;
 };
 
 /* A checkpoint that fails loses nothing: the log keeps its pages. */
 static void *run(void *argument)
 {
     struct checkpointer *checkpointer = argument;
-    while (poll(&(struct pollfd){checkpointer->stop, POLLIN, 0}, 1, INTERVAL_MS) <= 0)
+    while (poll(&(struct pollfd){checkpointer->background.stop, POLLIN, 0}, 1, INTERVAL_MS) <= 0)
         sqlite3_exec(checkpointer->db, "PRAGMA wal_checkpoint(PASSIVE)", NULL, NULL, NULL);
     return NULL;
 }
@@ -29,16 +26,13 @@ struct checkpointer *checkpointer_start(sqlite3 *writer)
     struct checkpointer *checkpointer = g_new0(struct checkpointer, 1);
     sqlite3_wal_autocheckpoint(writer, LOG_PAGES);
     sqlite3_open_v2(sqlite3_db_filename(writer, "main"), &checkpointer->db, SQLITE_OPEN_READWRITE, NULL);
-    checkpointer->stop = eventfd(0, EFD_CLOEXEC);
-    checkpointer->thread = thread_start(run, checkpointer);
+    background_start(&checkpointer->background, run, checkpointer);
     return checkpointer;
 }
 
 void checkpointer_stop(struct checkpointer *checkpointer)
 {
-    eventfd_write(checkpointer->stop, 1);
-    pthread_join(checkpointer->thread, NULL);
-    close(checkpointer->stop);
+    background_stop(&checkpointer->background);
     sqlite3_close(checkpointer->db);
     g_free(checkpointer);
 }

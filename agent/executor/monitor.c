@@ -2,8 +2,6 @@
 
 #include <poll.h>
 #include <string.h>
-#include <sys/eventfd.h>
-#include <unistd.h>
 
 #include "agent/check/hang.h"
 #include "agent/executor/session.h"
@@ -41,8 +39,7 @@ struct overdue {
 
 struct monitor {
     struct execution *execution;
-    pthread_t thread;
-    int stop_fd;
+    struct background background;
     struct lookouts lookouts;
     GArray *overdue;          /* by session */
     GHashTable *silent_nodes; /* those that have failed to answer in this round */
@@ -260,7 +257,7 @@ static gboolean is_down(void *node, void *db, void *unused)
 static bool await_tick(struct monitor *monitor)
 {
     struct execution *execution = monitor->execution;
-    struct pollfd events[] = {{.fd = monitor->stop_fd, .events = POLLIN},
+    struct pollfd events[] = {{.fd = monitor->background.stop, .events = POLLIN},
                               {.fd = recorder_halt_fd(execution->recorder), .events = POLLIN}};
     int64_t before = g_get_monotonic_time();
     poll(events, execution_halted(execution) ? 1 : 2, TICK_MS);
@@ -301,21 +298,16 @@ struct monitor *monitor_start(struct execution *execution)
 {
     struct monitor *monitor = g_new(struct monitor, 1);
     *monitor = (struct monitor){.execution = execution,
-                                .stop_fd = eventfd(0, EFD_CLOEXEC),
                                 .lookouts = lookouts_new(execution),
                                 .overdue = g_array_new(FALSE, TRUE, sizeof(struct overdue)),
                                 .silent_nodes = g_hash_table_new(NULL, NULL)};
-    if (monitor->stop_fd < 0)
-        g_error("cannot make an eventfd");
-    monitor->thread = thread_start(run, monitor);
+    background_start(&monitor->background, run, monitor);
     return monitor;
 }
 
 void monitor_stop(struct monitor *monitor)
 {
-    eventfd_write(monitor->stop_fd, 1);
-    pthread_join(monitor->thread, NULL);
-    close(monitor->stop_fd);
+    background_stop(&monitor->background);
     lookouts_clear(&monitor->lookouts);
     g_array_unref(monitor->overdue);
     g_hash_table_destroy(monitor->silent_nodes);
