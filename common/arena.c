@@ -4,7 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { CHUNK_SIZE = 64 * 1024 };
+/* Each worker has several arenas, and most of them hold little. */
+enum { FIRST_CHUNK_SIZE = 1024, CHUNK_SIZE = 8 * 1024 };
 
 struct arena {
     struct obstack stack;
@@ -14,7 +15,8 @@ struct arena {
 struct arena *arena_new(void)
 {
     struct arena *arena = g_new(struct arena, 1);
-    obstack_specify_allocation(&arena->stack, CHUNK_SIZE, sizeof(size_t), g_malloc, g_free);
+    obstack_specify_allocation(&arena->stack, FIRST_CHUNK_SIZE, sizeof(size_t), g_malloc, g_free);
+    obstack_chunk_size(&arena->stack) = CHUNK_SIZE;
     arena->bottom = obstack_alloc(&arena->stack, 0);
     return arena;
 }

@@ -6,7 +6,7 @@
 
 #include "common/message.h"
 
-enum { SCENARIO_LIMIT = 256, RANGE_LIMIT = 100000, LANE_LIMIT = 256, NAME_LIMIT = 256 };
+enum { SCENARIO_LIMIT = 256, RANGE_LIMIT = 100000, SHARE_LIMIT = 100, LANE_LIMIT = 256, NAME_LIMIT = 256 };
 static const uint64_t TIME_LIMIT_MS = 366ULL * 24 * 3600 * 1000;
 /* Leaves room above for a sweep that goes on from it, and stays short enough to type. */
 static const uint64_t DRAWN_SEED_LIMIT = 1000000000000;
@@ -77,6 +77,9 @@ bool sweep_validate(const SweepRequest *request, struct error *err)
 {
     if (request->n_scenarios == 0 || request->n_scenarios > SCENARIO_LIMIT)
         return error_set(err, "a sweep takes from 1 to %d scenarios", SCENARIO_LIMIT);
+    for (size_t i = 0; i < request->n_scenarios; i++)
+        if (request->scenarios[i]->share > SHARE_LIMIT)
+            return error_set(err, "a scenario's share is at most %d", SHARE_LIMIT);
     if (strlen(request->name) > NAME_LIMIT || strlen(request->baseline) > NAME_LIMIT)
         return error_set(err, "a name has at most %d bytes", NAME_LIMIT);
     if (request->rolls > ROLL_LIMIT)
@@ -126,4 +129,21 @@ struct planned_trial sweep_trial(const SweepRequest *request, size_t lane, uint6
     for (; index >= range_length(*range); range++)
         index -= range_length(*range);
     return (struct planned_trial){(*range)->first + index, request->first_run + (uint32_t)block * request->run_block};
+}
+
+static uint32_t share_of(const SweepRequest *request, uint32_t scenario)
+{
+    return MAX(request->scenarios[scenario]->share, 1);
+}
+
+uint32_t sweep_scenario(const SweepRequest *request, const InstallFit *fit, uint64_t seed)
+{
+    uint64_t turns = 0;
+    for (size_t i = 0; i < fit->n_scenarios; i++)
+        turns += share_of(request, fit->scenarios[i]);
+    uint64_t turn = (seed + turns - 1) % turns;
+    for (uint32_t round = 0;; round++)
+        for (size_t i = 0; i < fit->n_scenarios; i++)
+            if (round < share_of(request, fit->scenarios[i]) && turn-- == 0)
+                return fit->scenarios[i];
 }

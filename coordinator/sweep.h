@@ -28,5 +28,8 @@ struct planned_trial {
     uint64_t seed;
     uint32_t first_run;
 };
+/* Which of the scenarios that an install can run gets this seed. From seed 1 on, each has a turn before any has its
+ * second. */
+uint32_t sweep_scenario(const SweepRequest *request, const InstallFit *fit, uint64_t seed);
 /* No two trials of a sweep share a seed and a run index. */
 struct planned_trial sweep_trial(const SweepRequest *request, size_t lane, uint64_t position);

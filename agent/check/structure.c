@@ -43,17 +43,39 @@ static bool speaks_of_damage(const char *type, const char *text)
     return true;
 }
 
-bool damage_is_in_secondary_index(const char *text)
+static char *damaged_index(const char *text)
 {
-    return g_regex_match_simple("\\b[Ii]ndex ['`]?(?!PRIMARY|GEN_CLUST_INDEX)\\w", text, G_REGEX_RAW, 0);
+    g_autoptr(GRegex) naming = g_regex_new("\\b[Ii]ndex ['`]?(\\w+)", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    return g_regex_match(naming, text, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+}
+
+/* Without unique_checks, duplicates can get into a unique index other than the primary key. */
+static const char *excuse_for(struct watch *watch, struct node *node, const char *table, const char *text)
+{
+    const char *excuse = watch_setting_excuse(watch, node, "unique_checks", "off");
+    g_autofree char *index = damaged_index(text);
+    g_autoptr(Arena) arena = arena_new();
+    struct visit visit;
+    if (!excuse || !index || !visit_open(&visit, watch, node, arena))
+        return NULL;
+    const struct db_result *unique = visit_query(
+        &visit, CHECK_STRUCTURE,
+        arena_printf(arena,
+                     "SELECT 1 FROM information_schema.statistics WHERE CONCAT(table_schema, '.', table_name) = %s"
+                     " AND index_name = '%s' AND index_name <> 'PRIMARY' AND non_unique = 0",
+                     db_quote_literal(arena, FLAVOR__MYSQL, table), index));
+    bool explained = unique && unique->n_rows;
+    visit_close(&visit);
+    return explained ? excuse : NULL;
 }
 
 static void judge_table(struct watch *watch, struct node *node, const char *sql, const struct db_result *result)
 {
-    enum { TYPE = 2, TEXT = 3 };
+    enum { TABLE = 0, TYPE = 2, TEXT = 3 };
     for (size_t i = 0; i < result->n_rows; i++) {
         const struct db_row *row = &result->rows[i];
-        if (row->n_columns <= TEXT || !row->cells[TYPE] || !row->cells[TEXT])
+        if (row->n_columns <= TEXT || !row->cells[TABLE] || !row->cells[TYPE] || !row->cells[TEXT])
             continue;
         if (g_ascii_strcasecmp(row->cells[TYPE], "note") == 0 ||
             !speaks_of_damage(row->cells[TYPE], row->cells[TEXT])) {
@@ -61,10 +83,8 @@ static void judge_table(struct watch *watch, struct node *node, const char *sql,
                 return; /* an ordinary error, after which the server may call the table corrupt */
             continue;
         }
-        const char *excuse = damage_is_in_secondary_index(row->cells[TEXT])
-                                 ? watch_setting_excuse(watch, node, "unique_checks", "off")
-                                 : NULL;
-        report(watch, node, sql, row->cells[TEXT], result, excuse);
+        report(watch, node, sql, row->cells[TEXT], result,
+               excuse_for(watch, node, row->cells[TABLE], row->cells[TEXT]));
         return;
     }
 }

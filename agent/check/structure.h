@@ -6,6 +6,3 @@
 void structure_check(const struct round *round);
 /* The answer to a worker's CHECK TABLE. */
 void structure_observe(struct watch_session *session, const struct deed *deed, const struct db_result *result);
-
-/* Whether CHECK TABLE's message names an index that is not the table itself. */
-bool damage_is_in_secondary_index(const char *text);

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { BUFFER_SIZE = 8 * 1024 };
+enum { BUFFER_SIZE = 4 * 1024 };
 
 struct connection_log {
     char *path;

@@ -1,5 +1,7 @@
 #include "agent/executor/crew.h"
 
+#include <malloc.h>
+
 #include "agent/executor/runner.h"
 #include "agent/node/cluster.h"
 #include "common/thread.h"
@@ -47,6 +49,7 @@ struct crew {
 struct crew *crew_new(struct execution *execution, struct epochs *epochs)
 {
     const struct workload *workload = &execution->workload;
+    mallopt(M_ARENA_MAX, (int)g_get_num_processors()); /* each further heap would hold free memory of its own */
     struct crew *crew = g_new(struct crew, 1);
     *crew = (struct crew){.execution = execution,
                           .epochs = epochs,

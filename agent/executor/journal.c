@@ -1,4 +1,3 @@
-#include <stdlib.h>
 #include <string.h>
 
 #include "agent/executor/journal_state.h"
@@ -7,19 +6,19 @@
 
 enum { SMALLEST_RING = 512 };
 
-struct toggle_in_force {
-    Mechanism mechanism;
-    char *name, *value;
-    const char *worker, *node;
-    uint64_t sequence;
-};
-
-static void free_toggle(void *data)
+/* The same variable, in the same session or on the same node. */
+static gboolean same_target(const void *a, const void *b)
 {
-    struct toggle_in_force *toggle = data;
-    g_free(toggle->name);
-    g_free(toggle->value);
-    g_free(toggle);
+    const struct toggle_in_force *first = a, *second = b;
+    bool in_session = first->mechanism == MECHANISM__SESSION;
+    return first->name == second->name && in_session == (second->mechanism == MECHANISM__SESSION) &&
+           g_str_equal(first->node, second->node) && (!in_session || g_str_equal(first->worker, second->worker));
+}
+
+static guint hash_target(const void *data)
+{
+    const struct toggle_in_force *held = data;
+    return g_direct_hash(held->name) + (held->mechanism == MECHANISM__SESSION ? 65599 * g_str_hash(held->worker) : 0);
 }
 
 struct journal *journal_new(const struct workload *workload)
@@ -32,7 +31,8 @@ struct journal *journal_new(const struct workload *workload)
         .arena = arena_new(),
         .pages.lanes = g_new0(struct lane, workload->n_workers),
         .pages.ring_size = MAX(JOURNAL_OPERATIONS / MAX(workload->n_workers, 1), SMALLEST_RING),
-        .in_force = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_toggle),
+        .in_force = g_hash_table_new_full(hash_target, same_target, g_rc_box_release, NULL),
+        .pages.carried = g_ptr_array_new(),
     };
     for (size_t i = 0; i < workload->n_workers; i++)
         journal->pages.lanes[i].ring = g_new(struct entry, journal->pages.ring_size);
@@ -44,6 +44,7 @@ void journal_free(struct journal *journal)
     for (size_t i = 0; i < journal->workload->n_workers; i++)
         g_free(journal->pages.lanes[i].ring);
     g_free(journal->pages.lanes);
+    g_ptr_array_unref(journal->pages.carried);
     g_hash_table_destroy(journal->in_force);
     arena_free(journal->arena);
     g_free(journal);
@@ -63,67 +64,65 @@ void script_add_toggle(struct script *script, Flavor flavor, Toggle *toggle, str
     }
 }
 
-/* Only the statements of one toggle share a number, and the first of them opens the action. */
-static int compare_starts(const void *a, const void *b)
+void script_add_in_force(struct script *script, Flavor flavor, const struct toggle_in_force *held, struct arena *arena)
 {
-    const Operation *first = *(Operation *const *)a;
-    const Operation *second = *(Operation *const *)b;
-    if (first->started != second->started)
-        return first->started < second->started ? -1 : 1;
-    return second->opens_action - first->opens_action;
+    Toggle *toggle = MESSAGE_NEW(arena, toggle);
+    toggle->mechanism = held->mechanism;
+    toggle->setting = setting_new(arena, held->name, arena_strdup(arena, held->value));
+    size_t first = script->n_operations;
+    script_add_toggle(script, flavor, toggle, arena);
+    for (size_t i = first; i < script->n_operations; i++) {
+        Operation *operation = script->operations[i];
+        operation->worker = (char *)held->worker;
+        operation->node = (char *)held->node;
+        operation->started = operation->ended = held->sequence;
+        operation->result = "ok";
+    }
 }
 
-static void sort_by_start(struct script *script)
+static int by_sequence(const void *a, const void *b)
 {
-    if (script->operations)
-        qsort((void *)script->operations, script->n_operations, sizeof *script->operations, compare_starts);
+    uint64_t first = (*(struct toggle_in_force *const *)a)->sequence;
+    uint64_t second = (*(struct toggle_in_force *const *)b)->sequence;
+    return (first > second) - (first < second);
 }
 
-/* Every toggle in force, or the session toggles of `worker` if that is not NULL. */
-static struct script toggles_in_force(const struct journal *journal, const char *worker, struct arena *arena)
+/* Every toggle in force, or the session toggles of `worker` if that is not NULL; the oldest first. */
+static GPtrArray *toggles_in_force(const struct journal *journal, const char *worker)
 {
-    struct script script = {0};
+    GPtrArray *toggles = g_ptr_array_new_with_free_func(g_rc_box_release);
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, journal->in_force);
-    for (void *value; g_hash_table_iter_next(&iterator, NULL, &value);) {
-        const struct toggle_in_force *held = value;
-        if (worker && (held->mechanism != MECHANISM__SESSION || strcmp(held->worker, worker) != 0))
-            continue;
-        Toggle *toggle = MESSAGE_NEW(arena, toggle);
-        toggle->mechanism = held->mechanism;
-        toggle->setting = setting_new(arena, arena_strdup(arena, held->name), arena_strdup(arena, held->value));
-        size_t first = script.n_operations;
-        script_add_toggle(&script, journal->workload->server->flavor, toggle, arena);
-        for (size_t i = first; i < script.n_operations; i++) {
-            Operation *operation = script.operations[i];
-            operation->worker = (char *)held->worker;
-            operation->node = (char *)held->node;
-            operation->started = operation->ended = held->sequence;
-            operation->result = "ok";
-        }
+    for (void *key; g_hash_table_iter_next(&iterator, &key, NULL);) {
+        struct toggle_in_force *held = key;
+        if (!worker || (held->mechanism == MECHANISM__SESSION && strcmp(held->worker, worker) == 0))
+            g_ptr_array_add(toggles, g_rc_box_acquire(held));
     }
-    return script;
+    g_ptr_array_sort(toggles, by_sequence);
+    return toggles;
 }
 
 struct script journal_session_toggles(struct journal *journal, const char *worker, struct arena *arena)
 {
+    struct script script = {0};
     pthread_mutex_lock(&journal->lock);
-    struct script script = toggles_in_force(journal, worker, arena);
+    GPtrArray *toggles = toggles_in_force(journal, worker);
+    for (guint i = 0; i < toggles->len; i++)
+        script_add_in_force(&script, journal->workload->server->flavor, toggles->pdata[i], arena);
+    g_ptr_array_unref(toggles);
     pthread_mutex_unlock(&journal->lock);
-    sort_by_start(&script);
     return script;
 }
 
 void journal_toggled(struct journal *journal, const Toggle *toggle, const char *worker, const char *node,
                      uint64_t sequence)
 {
-    const Setting *setting = toggle->setting;
-    struct toggle_in_force *held = g_new(struct toggle_in_force, 1);
-    *held = (struct toggle_in_force){toggle->mechanism, g_strdup(setting->name), g_strdup(setting->value), worker, node,
-                                     sequence};
-    char *key = g_strjoin(" ", node, toggle->mechanism == MECHANISM__SESSION ? worker : "", setting->name, NULL);
+    size_t size = strlen(toggle->setting->value) + 1;
+    struct toggle_in_force *held = g_rc_box_alloc(sizeof *held + size);
+    *held = (struct toggle_in_force){g_intern_string(toggle->setting->name), worker, node, sequence, toggle->mechanism};
+    memcpy(held->value, toggle->setting->value, size);
     pthread_mutex_lock(&journal->lock);
-    g_hash_table_replace(journal->in_force, key, held);
+    g_hash_table_add(journal->in_force, held);
     pthread_mutex_unlock(&journal->lock);
 }
 
@@ -140,19 +139,20 @@ void journal_begin_epoch(struct journal *journal, uint32_t number)
     struct arena *arena = arena_new();
     pthread_mutex_lock(&journal->turning);
     pthread_mutex_lock(&journal->lock);
-    struct script carried = toggles_in_force(journal, NULL, arena);
+    struct script steps = {0};
     for (size_t i = 0; i < pages->n_kept; i++)
         if (pages->kept[i]->step)
-            ARENA_PUSH(arena, &carried, operations, copy_shallow(pages->kept[i], arena));
-    sort_by_start(&carried);
+            ARENA_PUSH(arena, &steps, operations, copy_shallow(pages->kept[i], arena));
 
+    g_ptr_array_unref(pages->carried);
     arena_free(journal->arena);
     journal->arena = arena;
     *pages = (struct journal_pages){.epoch = number,
                                     .lanes = pages->lanes,
                                     .ring_size = pages->ring_size,
-                                    .kept = carried.operations,
-                                    .n_kept = carried.n_operations};
+                                    .carried = toggles_in_force(journal, NULL),
+                                    .kept = steps.operations,
+                                    .n_kept = steps.n_operations};
     for (size_t i = 0; i < journal->workload->n_workers; i++)
         pages->lanes[i] = (struct lane){.ring = pages->lanes[i].ring};
     pthread_mutex_unlock(&journal->lock);

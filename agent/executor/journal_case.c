@@ -28,7 +28,7 @@ struct writer {
     struct journal_pages pages;
     struct epoch *epoch;
     struct cursor *cursors;
-    size_t next_kept;
+    size_t next_kept, next_carried;
     FILE *file;
     uint64_t bytes;
     struct arena *scratch;
@@ -128,11 +128,29 @@ static void write_entry(struct writer *writer, struct cursor *cursor)
     }
 }
 
+static void write_carried_before(struct writer *writer, uint64_t sequence)
+{
+    for (const GPtrArray *carried = writer->pages.carried; writer->next_carried < carried->len;
+         writer->next_carried++) {
+        const struct toggle_in_force *held = carried->pdata[writer->next_carried];
+        if (held->sequence >= sequence)
+            return;
+        g_autoptr(Arena) arena = arena_new();
+        struct script script = {0};
+        script_add_in_force(&script, writer->workload->server->flavor, held, arena);
+        for (size_t i = 0; i < script.n_operations; i++)
+            write_operation(writer, *script.operations[i]);
+    }
+}
+
 static void write_kept_before(struct writer *writer, uint64_t sequence)
 {
     const struct journal_pages *pages = &writer->pages;
-    while (writer->next_kept < pages->n_kept && pages->kept[writer->next_kept]->started < sequence)
+    while (writer->next_kept < pages->n_kept && pages->kept[writer->next_kept]->started < sequence) {
+        write_carried_before(writer, pages->kept[writer->next_kept]->started);
         write_operation(writer, *pages->kept[writer->next_kept++]);
+    }
+    write_carried_before(writer, sequence);
 }
 
 /* `ends` has each worker's last action in the stretch, and is NULL for the last stretch. */

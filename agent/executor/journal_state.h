@@ -24,6 +24,17 @@ struct stretch {
     uint32_t *actions_before; /* for each worker */
 };
 
+/* In a reference-counted box. A crowd of workers has tens of thousands, so they become operations only when needed. */
+struct toggle_in_force {
+    const char *name; /* interned */
+    const char *worker, *node;
+    uint64_t sequence;
+    Mechanism mechanism;
+    char value[];
+};
+
+void script_add_in_force(struct script *script, Flavor flavor, const struct toggle_in_force *held, struct arena *arena);
+
 /* All that a case is written from. */
 struct journal_pages {
     uint32_t epoch;
@@ -31,7 +42,8 @@ struct journal_pages {
     size_t ring_size;
     struct stretch *stretches;
     size_t n_stretches;
-    Operation **kept; /* in the order of their start */
+    GPtrArray *carried; /* the toggles that were in force when the epoch began, the oldest first */
+    Operation **kept;   /* in the order of their start */
     size_t n_kept;
 };
 

@@ -93,6 +93,12 @@ static bool is_users_own(const Scenario *scenario, const Operation *operation)
     return false;
 }
 
+/* Among many workers, a statement spends most of its time waiting for a core. */
+static int64_t crowding(const struct execution *execution)
+{
+    return 1 + (int64_t)execution->workload.n_workers / WORKERS_PER_FACTOR;
+}
+
 static int64_t patience_us(const struct session *session)
 {
     static const char *const queries[] = {"SELECT",  "WITH",  "INSERT",  "UPDATE", "DELETE", "MERGE",
@@ -103,7 +109,7 @@ static int64_t patience_us(const struct session *session)
         return (int64_t)execution_ms(execution, HOUSEKEEPING_MS) * 1000;
     bool brief = operation && !operation->watched && !operation->toggle &&
                  sql_begins_with(session->flight.sql, queries) && !is_users_own(execution->spec->scenario, operation);
-    int64_t factor = 1 + (int64_t)execution->workload.n_workers / WORKERS_PER_FACTOR;
+    int64_t factor = crowding(execution);
     if (brief && execution->replaying && !g_ascii_isdigit(*operation->result))
         factor *= REPLAY_FACTOR;
     return (int64_t)execution_ms(execution, brief ? QUERY_MS : OTHER_MS) * 1000 * factor;
@@ -205,7 +211,8 @@ static void watch_over(struct monitor *monitor, struct session *session, struct 
 static bool is_suspect(const struct session *session, int64_t now)
 {
     return session->flight.sql && !session->housekeeping &&
-           now - session->flight.since >= (int64_t)execution_ms(session->execution, SUSPECT_MS) * 1000 &&
+           now - session->flight.since >=
+               (int64_t)execution_ms(session->execution, SUSPECT_MS) * 1000 * crowding(session->execution) &&
            !held_by_step(session);
 }
 
@@ -271,7 +278,7 @@ static void *run(void *argument)
 {
     struct monitor *monitor = argument;
     struct execution *execution = monitor->execution;
-    int64_t stats_period = (int64_t)STATS_MS * 1000 * (1 + (int64_t)execution->workload.n_workers / WORKERS_PER_FACTOR);
+    int64_t stats_period = (int64_t)STATS_MS * 1000 * crowding(execution);
     int64_t next_stats = g_get_monotonic_time() + stats_period;
     while (await_tick(monitor)) {
         bool stats_due = g_get_monotonic_time() >= next_stats;

@@ -271,6 +271,12 @@ static bool worth_retrying(const struct runner *runner, const Operation *operati
     return operation->n_makes || operation->n_drops || runner->session->housekeeping;
 }
 
+/* MySQL can undo the whole transaction under any error's number, and only its next answer tells. */
+static bool outlived_error(struct session *session)
+{
+    return !session_send_sql(session, "SELECT 1").rule && db_in_transaction(session->db);
+}
+
 static void recover(struct runner *runner, const Operation *failed, const struct error_rule *rule, bool retry)
 {
     struct transaction *transaction = &runner->transaction;
@@ -289,7 +295,7 @@ static void recover(struct runner *runner, const Operation *failed, const struct
     } else if (ends && !retry) {
         roll_back(runner);
     } else if (control || runner->execution->phrases->error_aborts || rule->class == ERROR_CONFLICT ||
-               transaction->watched) {
+               transaction->watched || !outlived_error(runner->session)) {
         reopen(runner);
     }
     runner->abandoned |= !session_connected(runner->session);

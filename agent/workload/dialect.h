@@ -34,7 +34,7 @@ struct column_type {
 struct type_syntax {
     const char *name;         /* to cast to */
     const char *literal;      /* of a value's plain text */
-    const char *from_integer; /* the value that a literal drawn for the same number would have, or a near one */
+    const char *from_integer; /* what a literal drawn for the number ~0 would be, or near it, in the row ~1 */
     const char *comparable;   /* makes any two of its values comparable; NULL if they must not be compared */
     const char *null;         /* its NULL, where a cast will not do */
 };
@@ -82,6 +82,7 @@ struct dialect {
     const struct column_type *column_types; /* the first is the plain integer */
     size_t n_column_types;
     struct type_syntax types[TYPE_COUNT];
+    const char *wider[TYPE_COUNT]; /* casts to a type that the other arms of a set operation must then take */
     struct functions scalars;
     struct functions aggregates;    /* ~1 is the place for FILTER and OVER; the first counts rows */
     struct functions windows;       /* ~1 is the place for OVER */
@@ -105,6 +106,7 @@ struct dialect {
     const char *const *explains;        /* before a query */
     const char *const *whole_row_tests; /* conditions on a subquery's alias */
     const char *const *whole_samples;   /* after a table's alias: they take every row */
+    const char *const *method_hints;    /* after SELECT: how to read or join the table ~0 */
     const char *const *join_words;      /* for an inner join */
     const char *ordered_join;           /* one that reads its left side first */
     const char *values_list;            /* rows, alias; its columns are n and m */
@@ -121,7 +123,7 @@ struct dialect {
     bool keeps_first_rows;        /* DISTINCT ON */
     bool limits_in_subqueries;    /* IN (SELECT ... LIMIT) */
     bool garbles_view_subqueries; /* it may store IN or EXISTS in a view in a form that it cannot parse again */
-    bool hints_indexes;
+
     bool frames_any_window; /* ranking functions take a frame, no order, and a subquery for a count */
     bool booleans_are_integers;
 

@@ -3,7 +3,7 @@
 #include "agent/workload/mix.h"
 #include "common/message.h"
 
-/* Actions in an epoch, shared among the workers. */
+/* Actions in an epoch, shared among the workers of a team. */
 enum { FEWEST_ACTIONS = 2000, MOST_ACTIONS = 3200, FEWEST_PER_WORKER = 100 };
 /* No mix lengthens the first few, so that a short trial still meets several schemas. */
 enum { SHORT_EPOCHS = 4 };
@@ -54,7 +54,7 @@ static uint64_t draw_actions_per_worker(const struct plan *plan)
         workers += plan->workload->workers[i].group->rate == 0;
     struct rng rng = rng_stream(plan->workload->seed, "epoch-%u/length", plan->epoch);
     uint64_t actions = (uint64_t)rng_between(&rng, FEWEST_ACTIONS, MOST_ACTIONS);
-    return MAX(actions / MAX(workers, 1), FEWEST_PER_WORKER);
+    return MAX(actions * workload_teams(plan->workload) / MAX(workers, 1), FEWEST_PER_WORKER);
 }
 
 static bool takes_part(struct epoch *epoch, size_t module)
@@ -108,7 +108,7 @@ struct epoch *epoch_new(const struct workload *workload, uint32_t number)
         struct planner *planner = &epoch->planners[i];
         planner->keep = arena_new();
         planner->rng = rng_stream(workload->seed, "%s/epoch-%u", workload->workers[i].name, number);
-        planner->mix = mix_new(workload->scenario, keep);
+        planner->mix = i ? mix_like(&epoch->planners[0].mix, keep) : mix_new(workload->scenario, keep);
     }
     begin_modules(epoch);
     epoch_set_weights(epoch, NULL, 0);
@@ -208,7 +208,7 @@ static struct script draw_action(struct epoch *epoch, size_t worker, struct aren
         size_t index = rng_weighted(&planner->rng, planner->mix.weights, planner->mix.n_entries);
         if (index == planner->mix.n_entries)
             break;
-        struct mix_entry *entry = &planner->mix.entries[index];
+        const struct mix_entry *entry = &planner->mix.entries[index];
         struct plan plan = epoch->plan;
         plan.worker = worker;
         plan.running = true;
@@ -217,7 +217,7 @@ static struct script draw_action(struct epoch *epoch, size_t worker, struct aren
         plan.keep = planner->keep;
         plan.state = epoch->modules[entry->module].state;
         plan.action = entry->kind.name;
-        if (entry->user ? user_action_write(&plan, entry->user, &entry->user_turns) : entry->kind.write(&plan))
+        if (entry->user ? user_action_write(&plan, entry->user, &planner->mix.turns[index]) : entry->kind.write(&plan))
             return plan.script;
     }
     return (struct script){0};

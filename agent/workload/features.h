@@ -28,10 +28,10 @@
     X(UNIQUE_KEYS, "unique_keys", 60, "unique keys beside the primary one")                                            \
     X(CHECK_CONSTRAINTS, "check_constraints", 50, "CHECK constraints")                                                 \
     X(FOREIGN_KEYS, "foreign_keys", 40, "foreign keys, with every action")                                             \
-    X(IDENTITY, "identity", 35, "identity and auto-increment columns")                                                 \
+    X(IDENTITY, "identity", 50, "identity and auto-increment columns")                                                 \
     X(GENERATED_COLUMNS, "generated_columns", 55, "stored and virtual generated columns")                              \
     X(PARTITIONS, "partitions", 55, "range, list and hash partitions, and their DDL")                                  \
-    X(UNLOGGED_TABLES, "unlogged_tables", 25, "unlogged tables")                                                       \
+    X(UNLOGGED_TABLES, "unlogged_tables", 40, "unlogged tables")                                                       \
     X(TEMPORARY_TABLES, "temporary_tables", 50, "temporary tables")                                                    \
     X(PRIVATE_TABLES, "private_tables", 85, "tables that one worker creates, renames and drops")                       \
     X(VOLATILE_TABLES, "volatile_tables", 50, "tables that any worker may drop, rename and recreate")                  \
@@ -72,13 +72,14 @@
     X(SET_OPERATIONS, "set_operations", 75, "UNION, INTERSECT and EXCEPT")                                             \
     X(CTE, "cte", 50, "WITH, also recursive and writable")                                                             \
     X(LIMIT, "limit", 80, "ORDER BY, LIMIT and OFFSET")                                                                \
+    X(HINTS, "hints", 85, "index and optimizer hints")                                                                 \
     X(EXPLAIN, "explain", 70, "EXPLAIN")                                                                               \
     X(ROW_LOCKS, "row_locks", 70, "FOR UPDATE and FOR SHARE")                                                          \
     X(CURSORS, "cursors", 60, "cursors and HANDLER")                                                                   \
     X(PREPARED, "prepared", 70, "prepared statements")                                                                 \
     X(UPSERT, "upsert", 85, "ON CONFLICT, ON DUPLICATE KEY and REPLACE")                                               \
     X(MERGE, "merge", 75, "MERGE")                                                                                     \
-    X(COPY, "copy", 50, "COPY")                                                                                        \
+    X(COPY, "copy", 70, "COPY")                                                                                        \
     X(RETURNING, "returning", 60, "RETURNING")                                                                         \
     X(DML_JOINS, "dml_joins", 70, "UPDATE and DELETE with joins")                                                      \
     X(ROW_ASSIGNMENTS, "row_assignments", 10, "several columns set from one subquery")                                 \

@@ -42,22 +42,35 @@ static const struct named_mix *named_mix(const char *name)
 
 struct mix mix_new(const Scenario *scenario, struct arena *arena)
 {
-    struct mix mix = {0};
+    struct {
+        struct mix_entry *entries;
+        size_t n_entries;
+    } all = {0};
     for (size_t module = 0; module_at(module); module++)
         for (size_t i = 0; i < module_at(module)->n_actions; i++)
-            ARENA_PUSH(arena, &mix, entries, ((struct mix_entry){module_at(module)->actions[i], .module = module}));
+            ARENA_PUSH(arena, &all, entries, ((struct mix_entry){module_at(module)->actions[i], .module = module}));
     for (size_t i = 0; i < scenario->n_actions; i++) {
         const UserAction *user = scenario->actions[i];
         struct action_kind kind = {user->name, GROUP_USER, user->weight ? user->weight->value : 100, user->read_only,
                                    NULL};
-        ARENA_PUSH(arena, &mix, entries, ((struct mix_entry){kind, .user = user}));
+        ARENA_PUSH(arena, &all, entries, ((struct mix_entry){kind, .user = user}));
     }
-    mix.weights = ARENA_ARRAY(arena, uint32_t, mix.n_entries);
-    return mix;
+    return mix_like(&(struct mix){all.entries, all.n_entries}, arena);
+}
+
+struct mix mix_like(const struct mix *mix, struct arena *arena)
+{
+    return (struct mix){mix->entries, mix->n_entries, ARENA_ARRAY(arena, uint32_t, mix->n_entries),
+                        ARENA_ARRAY(arena, size_t, mix->n_entries)};
+}
+
+static uint32_t own_weight(const struct action_kind *kind, const struct workload *workload, size_t worker)
+{
+    return kind->group == GROUP_TOGGLE ? MIN(toggle_weight(kind, workload, worker), MAX_WEIGHT) : kind->weight;
 }
 
 /* An action's name sets its weight. A group's name sets the sum of its actions' weights, and keeps their ratios. */
-static void apply_weight(struct mix *mix, const Weight *weight)
+static void apply_weight(struct mix *mix, const struct workload *workload, size_t worker, const Weight *weight)
 {
     uint64_t group_total = 0;
     for (size_t i = 0; i < mix->n_entries; i++) {
@@ -67,12 +80,13 @@ static void apply_weight(struct mix *mix, const Weight *weight)
             return;
         }
         if (g_ascii_strcasecmp(group_names[kind->group], weight->name) == 0)
-            group_total += kind->weight;
+            group_total += own_weight(kind, workload, worker);
     }
     for (size_t i = 0; group_total && i < mix->n_entries; i++) {
         const struct action_kind *kind = &mix->entries[i].kind;
         if (g_ascii_strcasecmp(group_names[kind->group], weight->name) == 0)
-            mix->weights[i] = (uint32_t)((uint64_t)weight->weight * SCALE * kind->weight / group_total);
+            mix->weights[i] =
+                (uint32_t)((uint64_t)weight->weight * SCALE * own_weight(kind, workload, worker) / group_total);
     }
 }
 
@@ -89,16 +103,16 @@ void mix_weigh(struct mix *mix, const struct workload *workload, size_t worker, 
     const struct named_mix *named = named_mix(group->actions);
     mix->pace = named->pace;
     for (size_t i = 0; i < mix->n_entries; i++) {
-        struct action_kind *kind = &mix->entries[i].kind;
-        if (kind->group == GROUP_TOGGLE)
-            kind->weight = MIN(toggle_weight(kind, workload, worker), MAX_WEIGHT);
-        mix->weights[i] = kind->weight * named->percent[kind->group];
+        const struct action_kind *kind = &mix->entries[i].kind;
+        mix->weights[i] = own_weight(kind, workload, worker) * named->percent[kind->group];
+        if (kind->server_wide && !group->rate)
+            mix->weights[i] /= (uint32_t)workload_teams(workload);
     }
     for (size_t i = 0; i < group->n_weights; i++)
-        apply_weight(mix, group->weights[i]);
+        apply_weight(mix, workload, worker, group->weights[i]);
     bool toggles_only = g_str_equal(named->name, "toggles");
     for (size_t i = 0; i < n_step && !toggles_only; i++)
-        apply_weight(mix, step[i]);
+        apply_weight(mix, workload, worker, step[i]);
     for (size_t i = 0; i < mix->n_entries; i++)
         if (!can_run(&mix->entries[i], workload, worker))
             mix->weights[i] = 0;

@@ -50,6 +50,7 @@ struct action_kind {
     bool read_only;  /* may run on a replica */
     /* Writes the action, or returns false, having written nothing, if it does not apply now. */
     bool (*write)(struct plan *plan);
+    bool server_wide; /* every session pays for it, so it is rarer among many */
 };
 
 /* Any function may be NULL. A module takes part in an epoch only if a worker has a weight for one of its actions,
@@ -68,6 +69,10 @@ struct module {
 
 /* The modules whose tables a check keeps a model of. Ends with NULL. */
 extern const struct module *const watched_modules[];
+
+/* Many workers on a few tables would mostly wait for each other's DDL, and each would have to load every table's
+ * definition again. So they work in teams. */
+size_t workload_teams(const struct workload *workload);
 
 bool plan_has(const struct plan *plan, enum feature feature);
 /* Whether the epoch has `feature`, and then true `percent` times in 100. */

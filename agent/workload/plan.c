@@ -1,6 +1,13 @@
 #include "agent/workload/dialect.h"
 #include "common/message.h"
 
+enum { TEAM_SIZE = 12 };
+
+size_t workload_teams(const struct workload *workload)
+{
+    return 1 + workload->n_workers / TEAM_SIZE;
+}
+
 bool plan_has(const struct plan *plan, enum feature feature)
 {
     return plan->features[feature];

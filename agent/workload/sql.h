@@ -24,7 +24,7 @@ enum rewrite {
     REWRITE_NONE = 0,
     REWRITE_FENCE = 1,      /* the optimizer cannot see into tables and subqueries */
     REWRITE_OPAQUE = 2,     /* nor into conditions */
-    REWRITE_HINTS = 4,      /* indexes are forced or ignored */
+    REWRITE_HINTS = 4,      /* indexes and methods are forced or ignored */
     REWRITE_PARAMETERS = 8, /* literals are parameters */
 };
 

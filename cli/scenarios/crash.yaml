@@ -1,5 +1,6 @@
 name: crash
 description: kill -9 under load and during recovery, with new settings for each life; nothing acknowledged is lost
+share: 2
 var_fuzz: safe
 variables:
   weights: {session: 150, global: 10, reload: 4}

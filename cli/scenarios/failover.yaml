@@ -1,5 +1,6 @@
 name: failover
 description: Promotion under load, and the old primary rejoins; synchronous commits survive
+share: 2
 var_fuzz: safe
 variables:
   weights: {session: 150, global: 10, reload: 4}

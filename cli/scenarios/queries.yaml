@@ -1,5 +1,6 @@
 name: queries
 description: Each query is asked again under other settings and in other words
+share: 5
 var_fuzz: safe
 nodes:
   primary: {}

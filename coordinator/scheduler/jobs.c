@@ -23,7 +23,7 @@ struct job *job_new_trial(struct scheduler *scheduler, struct sweep *sweep, size
     job->kind = LEASE_KIND__TRIAL;
     job->sweep = sweep;
     job->plan = sweep_trial(sweep->request, lane, sweep->next[lane]++);
-    job->scenario = fit->scenarios[job->plan.seed % fit->n_scenarios];
+    job->scenario = sweep_scenario(sweep->request, fit, job->plan.seed);
     job->install = g_strdup(sweep_lane_install(sweep->request, lane));
     STORE_RUN(store, "REPLACE INTO lanes VALUES (?, ?, ?)", SQL_INT(sweep->id), SQL_INT(lane),
               SQL_INT(sweep->next[lane]));

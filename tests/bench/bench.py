@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import json
 import os
 import re
 import statistics
@@ -19,6 +20,7 @@ import psutil
 from harness import REPOSITORY, Argument, Json, Squall, action_totals
 from peers import Load, Peer, Throughput, pgbench, sysbench
 from servers import Install, debian_installs
+from yields import SHAPES, Trial, trials_by_scenario, yields
 
 WORKERS = 4
 
@@ -169,12 +171,35 @@ def memory(bench: Bench) -> Iterator[Figure]:
     yield Figure(f"stress: peak resident size in each quarter of {len(sizes) // 2} s", value, "<= 32 MB, flat")
 
 
-MEASURES = {measure.__name__: measure for measure in (overhead, mix, stress, wide, queries, plans, memory)}
+def hunt(bench: Bench, scenario: str, *options: Argument) -> dict[str, list[Trial]]:
+    sweep: list[Argument] = ["--seed", bench.seeds[0], "--for", bench.seconds, "--jobs", len(os.sched_getaffinity(0))]
+    return trials_by_scenario(bench.squall.run(scenario, "-i", bench.install, *sweep, *options, timeout=86400).report())
+
+
+def scenarios(bench: Bench) -> Iterator[Figure]:
+    for name, found in sorted(yields(hunt(bench, "all")).items()):
+        yield Figure(f"{name}: credit for failures", str(found))
+
+
+def shapes(bench: Bench) -> Iterator[Figure]:
+    features = [line.split()[0] for line in bench.squall("features").stdout.splitlines()[1:]]
+    every_feature = {"focus": [name for name in features if name != "big_tables"]}
+    groups = {
+        name: hunt(bench, "basic", "--with", bench.squall.write(json.dumps({"shape": shape})))["basic"]
+        for name, shape in {**SHAPES, "every feature at once": every_feature}.items()
+    }
+    for name, found in yields(groups).items():
+        yield Figure(f"basic, {name}: credit for failures", str(found))
+
+
+USUAL = {measure.__name__: measure for measure in (overhead, mix, stress, wide, queries, plans, memory)}
+MEASURES = {**USUAL, "scenarios": scenarios, "shapes": shapes}
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("scripts/bench", description=__doc__)
-    parser.add_argument("measures", nargs="*", metavar="MEASURE", help=f"{', '.join(MEASURES)} (default: all)")
+    known = f"{', '.join(USUAL)} (the default is all of these); scenarios and shapes, for a release with many bugs"
+    parser.add_argument("measures", nargs="*", metavar="MEASURE", help=known)
     parser.add_argument("-i", "--install", action="append", type=Path, metavar="DIR", help="default: Debian's servers")
     parser.add_argument("--seconds", type=int, default=15, help="the length of each run")
     parser.add_argument("--memory-seconds", type=int, default=60, help="the length of the run whose memory is watched")
@@ -202,7 +227,7 @@ def main() -> None:
     print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}; {len(seeds)} seeds of {arguments.seconds} s")
     for install in installs:
         print(f"\n{install.name}")
-        for name in arguments.measures or MEASURES:
+        for name in arguments.measures or USUAL:
             with tempfile.TemporaryDirectory() as folder:
                 squall = Squall(REPOSITORY / "build" / "squall", Path(folder), os.environ)
                 bench = Bench(squall, install, arguments.seconds, arguments.memory_seconds, seeds, arguments.peer)

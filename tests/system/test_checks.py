@@ -272,6 +272,22 @@ def test_a_damaged_page(both_ways, request, public_dir, flavor):
     assert "planted" in trial.text
 
 
+@pytest.mark.parametrize(("kind", "state"), [("UNIQUE", "expected"), ("KEY", "new")])
+def test_unique_checks_excuse_only_a_unique_index(squall, release, public_dir, kind, state):
+    """With no checksums the pages stay readable, and the index's rows are out of order."""
+    program = write_script(public_dir / "damage", 'LC_ALL=C sed -i s/genuine-a/genuine-z/g "$1"/planted.ibd')
+    setup = [
+        f"CREATE TABLE planted (id int PRIMARY KEY, v varchar(20), {kind} (v))",
+        "INSERT INTO planted VALUES (1, 'genuine-a'), (2, 'genuine-b')",
+    ]
+    damage = [{"stop": "primary"}, {"exec": {"program": "damage", "args": "{data_dir}/squall"}}, {"start": "primary"}]
+    unchecked = {"name": "unique_checks", "flavor": "mysql", "choices": "off", "mechanisms": "session", "weight": 100000}
+    plan = scenario({"set_session_variable": 1}, WORK, *damage, {"check": "structure"}, setup=setup, log={"ignore": "."})
+    plan |= {"var_fuzz": "safe", "config": {"innodb_checksum_algorithm": "none"}, "variables": {"extend": [unchecked]}}
+    trial = Trial(squall, release("mysql-8.4"), plan, "--program", f"damage={program}")
+    assert [(each["kind"], each["state"]) for each in trial.failures] == [("corruption", state)]
+
+
 def test_orphans_stale_generated_columns_and_an_unplanned_object(both_ways, postgres):
     tampering = """DO $$DECLARE r record; BEGIN
         SET LOCAL session_replication_role = replica;

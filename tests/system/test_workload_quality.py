@@ -163,6 +163,16 @@ actions: {probe: "SELECT 1 / (current_setting('application_name') = 'toggled')::
     assert only_trial(run)["actions"]["probe"] == {"total": 10, "ok": 10}
 
 
+def test_a_transaction_that_an_ordinary_error_undid_is_opened_again(squall, mysql):
+    text = """
+shape: {tables: 1, rows: 5}
+setup: ["CREATE PROCEDURE undoes() BEGIN ROLLBACK; SIGNAL SQLSTATE '45000'; END"]
+actions: {mine: {sql: [BEGIN, SAVEPOINT s, CALL undoes(), ROLLBACK TO s, COMMIT], errors: 1644}}
+"""
+    run = squall.run(scenario(squall, text, "[workload: {actions: 5}]", [worker_of("mine")]), "-i", mysql, expect=(0, 3))
+    assert [row["errors"] for row in run.report()["stats"]] == [{"1644": 5}]
+
+
 def test_a_kill_does_not_cost_the_workers_their_quota(squall, postgres):
     text = "shape: {tables: 1, rows: 5}\nactions: {slow: SELECT pg_sleep(0.01)}"
     steps = "[workload: {actions: 40, during: [kill: primary, start: primary]}]"

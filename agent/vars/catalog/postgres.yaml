@@ -189,7 +189,7 @@ sections:
   # A standby needs at least what its primary and initdb had.
   - common: {tier: safe, mechanisms: startup, shared: true}
     variables:
-      wal_level: {choices: [minimal, replica, replica, logical]}
+      wal_level: {choices: [minimal, minimal, minimal, replica, replica, logical]}
       max_connections: {choices: [100, 128, 200], per_worker: 2}
       max_prepared_transactions: {choices: [16, 64], per_worker: 2}
       max_locks_per_transaction: {choices: [256, 512]}

@@ -88,7 +88,7 @@ static void compare_with(struct plan *plan, Comparison *comparison, const char *
 static bool compare_plans(struct query *query, Comparison *comparison, struct sql *tree)
 {
     struct plan *plan = query->plan;
-    bool hints = query->hinted && rng_percent(plan->rng, 8);
+    bool hints = query->hinted && tends(query, KNOB_HINTS);
     bool flips = query->by_keys || (plan->workload->workers[plan->worker].pool && rng_percent(plan->rng, 12));
     if (!query->parameters && !hints && !flips)
         return false;
@@ -142,7 +142,8 @@ bool compare_count(struct plan *plan)
     struct sql *filter =
         predicate_draw(&query, &scope, rng_percent(plan->rng, 50) ? 0 : 1U + rng_percent(plan->rng, 25));
     Comparison *comparison = plan_comparison(plan);
-    struct sql *filtered = SQL(plan, "SELECT count(*) FROM ~0 WHERE ~1", source, filter);
+    struct sql *filtered =
+        SQL(plan, "SELECT ~2count(*) FROM ~0 WHERE ~1", source, filter, method_hint_draw(&query, &scope));
     if (!compare_plans(&query, comparison, filtered)) {
         struct sql *counted = SQL(plan, "SELECT count(CASE WHEN ~1 THEN 1 END) FROM ~0", source, filter);
         compare_with(plan, comparison, "count", sql_print(plan, counted, REWRITE_NONE), filtered);

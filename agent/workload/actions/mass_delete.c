@@ -1,9 +1,9 @@
 /* Queries that must step over whole pages of dead rows. */
 #include "agent/workload/actions/compare.h"
 #include "agent/workload/actions/write.h"
-#include "agent/workload/query/topic.h"
+#include "agent/workload/query/grammar.h"
 
-enum { FEWEST_ROWS = 100, COMPARISONS = 5 };
+enum { FEWEST_ROWS = 100, COMPARISONS = 20 };
 
 static bool spans_pages(const struct table *table)
 {
@@ -28,10 +28,11 @@ static void compare_counts(struct plan *plan, const struct table *table)
     scope_add_table(&query, &scope, table, table->name);
     struct sql *name = table_name(plan, table), *filter = predicate_draw(&query, &scope, rng_below(plan->rng, 2));
     struct sql *counted = SQL(plan, "SELECT count(CASE WHEN ~1 THEN 1 END) FROM ~0", name, filter);
-    struct sql *filtered = SQL(plan, "SELECT count(*) FROM ~0 WHERE ~1", name, filter);
+    struct sql *filtered =
+        SQL(plan, "SELECT ~2count(*) FROM ~0 WHERE ~1", name, filter, method_hint_draw(&query, &scope));
     Comparison *comparison = plan_comparison(plan);
     comparison_add(plan, comparison, "", sql_print(plan, counted, REWRITE_NONE));
-    comparison_add(plan, comparison, "count", sql_print(plan, filtered, REWRITE_NONE));
+    comparison_add(plan, comparison, "count", sql_print(plan, filtered, REWRITE_HINTS));
 }
 
 bool compare_after_delete(struct plan *plan)

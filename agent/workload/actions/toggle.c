@@ -33,8 +33,8 @@ static bool reload_global(struct plan *plan)
 
 static const struct action_kind actions[] = {
     [MECHANISM__SESSION] = {"set_session_variable", GROUP_TOGGLE, 0, true, set_session},
-    [MECHANISM__GLOBAL] = {"set_global_variable", GROUP_TOGGLE, 0, true, set_global},
-    [MECHANISM__RELOAD] = {"reload_global_variable", GROUP_TOGGLE, 0, true, reload_global},
+    [MECHANISM__GLOBAL] = {"set_global_variable", GROUP_TOGGLE, 0, true, set_global, .server_wide = true},
+    [MECHANISM__RELOAD] = {"reload_global_variable", GROUP_TOGGLE, 0, true, reload_global, .server_wide = true},
 };
 
 const struct module toggles_module = {.name = "toggles", .actions = actions, .n_actions = G_N_ELEMENTS(actions)};

@@ -95,6 +95,12 @@ static const char *const mariadb_row_locks[] = {
     "FOR UPDATE", "LOCK IN SHARE MODE", "FOR UPDATE NOWAIT", "FOR UPDATE SKIP LOCKED", "LOCK IN SHARE MODE SKIP LOCKED",
     NULL};
 
+static const char *const method_hints[] = {"INDEX_MERGE(~0)", "INDEX_MERGE(~0)", "INDEX_MERGE(~0)",
+                                           "SKIP_SCAN(~0)",   "SKIP_SCAN(~0)",   "SKIP_SCAN(~0)",
+                                           "MRR(~0)",         "BKA(~0)",         "NO_ICP(~0)",
+                                           "NO_BNL(~0)",      "NO_INDEX(~0)",    "NO_RANGE_OPTIMIZATION(~0)",
+                                           "JOIN_PREFIX(~0)", "JOIN_SUFFIX(~0)", NULL};
+
 static const struct dialect common = {
     .lacks = {[FEATURE_ARRAYS] = true,
               [FEATURE_UNLOGGED_TABLES] = true,
@@ -116,7 +122,7 @@ static const struct dialect common = {
     .ordered_join = "STRAIGHT_JOIN",
     .parameter = "?",
     .unknown_prepared_error = "1243",
-    .hints_indexes = true,
+
     .booleans_are_integers = true,
 
     .insert_ignoring = "INSERT IGNORE INTO ~0 ~1",
@@ -150,6 +156,7 @@ static void speak_mysql(struct dialect *dialect, uint32_t version)
     if (version < 80031)
         dialect->set_operators = unions;
     dialect->grouping_function = "GROUPING(~0)";
+    dialect->method_hints = method_hints;
     dialect->row_locks = mysql_row_locks;
     dialect->explains = mysql_explains;
     dialect->values_list = "(VALUES ~0) AS ~1 (n, m)";

@@ -126,6 +126,8 @@ void mysql_add_types(struct dialect *dialect, const ServerInfo *server)
     dialect->n_column_types = server->mariadb ? G_N_ELEMENTS(mariadb_types) : G_N_ELEMENTS(mysql_types);
     for (size_t i = 0; i < TYPE_COUNT; i++)
         dialect->types[i] = syntaxes[i];
+    dialect->wider[TYPE_INT] = "CAST(~0 AS DECIMAL(30, 2))";
+    dialect->wider[TYPE_DATE] = "CAST(~0 AS DATETIME)";
     if (!server->mariadb)
         return;
     /* In a view or a generated column, MariaDB stores a cast to CHAR with another collation. */

@@ -128,6 +128,7 @@ struct dialect postgres_dialect(const ServerInfo *server)
 {
     struct dialect dialect = {
         .lacks = {[FEATURE_UNSIGNED] = true,
+                  [FEATURE_HINTS] = true,
                   [FEATURE_TABLESPACES] = true,
                   [FEATURE_ENCRYPTION] = true,
                   [FEATURE_MERGE] = server->version < 150000},

@@ -64,7 +64,7 @@ static bool tend_indexes(struct plan *plan, const struct table *table)
     return true;
 }
 
-static bool vacuum(struct plan *plan, const struct table *table)
+struct sql *postgres_vacuum(struct plan *plan, struct sql *target)
 {
     static const struct {
         const char *option;
@@ -80,16 +80,22 @@ static bool vacuum(struct plan *plan, const struct table *table)
         {"PROCESS_TOAST false", 10, 14},
         {"BUFFER_USAGE_LIMIT 128", 10, 16},
     };
-    if (plan->in_transaction)
-        return false;
-    if (plan_uses(plan, FEATURE_INDEX_TYPES, 15))
-        return tend_indexes(plan, table);
+
     struct sql *list = sql_list(plan, ", ");
     for (size_t i = 0; i < G_N_ELEMENTS(options); i++)
         if (rng_percent(plan->rng, options[i].percent) && postgres_since(plan, options[i].since))
             sql_append_optional(plan, list, sql_word(plan, options[i].option));
     struct sql *chosen = list->n_children ? sql_optional(SQL(plan, "(~0) ", list)) : NULL;
-    plan_statement(plan, SQL(plan, "VACUUM ~0~1", chosen, pick_target(plan, table)));
+    return SQL(plan, "VACUUM ~0~1", chosen, target);
+}
+
+static bool vacuum(struct plan *plan, const struct table *table)
+{
+    if (plan->in_transaction)
+        return false;
+    if (plan_uses(plan, FEATURE_INDEX_TYPES, 15))
+        return tend_indexes(plan, table);
+    plan_statement(plan, postgres_vacuum(plan, pick_target(plan, table)));
     return true;
 }
 

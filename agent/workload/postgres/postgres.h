@@ -19,6 +19,8 @@ struct sql *postgres_block(struct plan *plan, struct sql *statements);
 /* Whether a statement on `table` may say CONCURRENTLY here. */
 bool postgres_may_run_concurrently(const struct plan *plan, const struct table *table);
 
+/* With options drawn at random. */
+struct sql *postgres_vacuum(struct plan *plan, struct sql *target);
 /* The access method and storage parameters of a table that holds rows. */
 struct sql *postgres_storage(struct plan *plan);
 void postgres_create_partitions(struct plan *plan, const struct table *table);

@@ -69,7 +69,7 @@ static const struct column_type column_types[] = {
 static const struct type_syntax syntaxes[TYPE_COUNT] = {
     [TYPE_BOOL] = {"boolean", "~0", "(~0 % 2 = 1)", "~0"},
     [TYPE_INT] = {"integer", "~0", "~0", "~0"},
-    [TYPE_NUMERIC] = {"numeric", "~0::numeric", "CAST(~0 AS numeric)", "~0"},
+    [TYPE_NUMERIC] = {"numeric", "~0::numeric", "round(CAST(~0 AS numeric), CAST(~1 % 3 AS integer))", "~0"},
     [TYPE_FLOAT] = {"float8", "~0::float8", "(CAST(~0 AS float8) / 2)", "~0"},
     [TYPE_TEXT] = {"text", "'~0'::text", "('a' || CAST(~0 AS text))", "~0"},
     [TYPE_BINARY] = {"bytea", "'~0'::bytea", "CAST('a' || CAST(~0 AS text) AS bytea)", "~0"},
@@ -82,6 +82,10 @@ static const struct type_syntax syntaxes[TYPE_COUNT] = {
 
 void postgres_add_types(struct dialect *dialect)
 {
+    dialect->wider[TYPE_INT] = "CAST(~0 AS numeric)";
+    dialect->wider[TYPE_TEXT] = "CAST(~0 AS varchar)";
+    dialect->wider[TYPE_TIME] = "CAST(~0 AS timetz)";
+    dialect->wider[TYPE_ARRAY] = "CAST(~0 AS bigint[])";
     dialect->column_types = column_types;
     dialect->n_column_types = G_N_ELEMENTS(column_types) - (dialect->generated_kinds[1] != NULL);
     for (size_t i = 0; i < TYPE_COUNT; i++)

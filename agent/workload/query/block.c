@@ -133,6 +133,15 @@ static const char *output_name(struct query *query)
     return arena_printf(query->plan->arena, "o%u", query->outputs++);
 }
 
+/* Only where nothing else reads the output, which then has another type. */
+static struct sql *widened(const struct block *block, struct sql *item)
+{
+    const char *cast = block->query->plan->dialect->wider[item->type];
+    if (!cast || !block->request.like || !block->request.outermost || !chance(block->query, 30))
+        return item;
+    return scoped(&block->scope, SQL(block->query->plan, cast, item), item->type);
+}
+
 static void draw_items(struct block *block)
 {
     struct query *query = block->query;
@@ -151,7 +160,7 @@ static void draw_items(struct block *block)
                                      i);
         struct value output = {item->type, .appeal = block->appeal,
                                .name = request->like ? request->like->outputs[i].name : output_name(query)};
-        struct sql *place = SQL(plan, "~0 AS ~1", item, sql_word(plan, output.name));
+        struct sql *place = SQL(plan, "~0 AS ~1", widened(block, item), sql_word(plan, output.name));
         place->optional = !(block->aggregates_all && i == 0);
         if (request->like && place->optional)
             place->id = request->like->outputs[i].part ? request->like->outputs[i].part : place->id;
@@ -244,7 +253,8 @@ struct select select_block_draw(struct query *query, const struct scope *outer, 
     if (filter && !filtered)
         sql_optional(filter);
     struct sql *source = select->source ? SQL(plan, " FROM ~0", select->source) : NULL;
-    select->sql = SQL(plan, "SELECT ~0~1~2~3", distinct, select->items, source, filter);
+    select->sql =
+        SQL(plan, "SELECT ~4~0~1~2~3", distinct, select->items, source, filter, method_hint_draw(query, &block.inputs));
     select->single = block.aggregates_all || !source;
     *outputs_scope = distinct ? (struct scope){0} : block.scope;
     return *select;

@@ -12,19 +12,6 @@ static void add_outputs(struct query *query, struct scope *scope, const struct v
             (struct value){outputs[i].type, outputs[i].small, alias, outputs[i].name, .appeal = outputs[i].appeal});
 }
 
-static struct sql *draw_hint(struct query *query, const struct table *table)
-{
-    struct plan *plan = query->plan;
-    if (!plan->dialect->hints_indexes || table->view || (!table->n_indexes && !table->primary.n_columns))
-        return NULL;
-    size_t index = below(query, table->n_indexes + (table->primary.n_columns > 0));
-    struct sql *name = sql_word(plan, index < table->n_indexes ? table->indexes[index].name : "PRIMARY");
-    query->hinted = true;
-    return sql_rewritable(
-        SQL(plan, "", name), REWRITE_HINTS,
-        pick_word(plan->rng, WORDS(" FORCE INDEX (~0)", " FORCE INDEX (~0)", " IGNORE INDEX (~0)", " USE INDEX ()")));
-}
-
 static struct sql *draw_sample(struct query *query, const struct table *table)
 {
     const char *const *samples = query->plan->dialect->whole_samples;
@@ -74,7 +61,7 @@ static struct from draw_table(struct query *query, struct scope *scope)
     scope_add_columns(query, scope, table, alias);
     struct sql *name = table_name(plan, table);
     struct sql *fenced = SQL(plan, plan->dialect->fence, SQL(plan, "SELECT * FROM ~0", name));
-    struct sql *item = SQL(plan, "~0 AS ~1~2~4", name, sql_word(plan, alias), draw_hint(query, table), fenced,
+    struct sql *item = SQL(plan, "~0 AS ~1~2~4", name, sql_word(plan, alias), index_hint_draw(query, table), fenced,
                            draw_sample(query, table));
     if (table->view)
         sql_feature(item, FEATURE_VIEWS);

@@ -99,6 +99,11 @@ struct sql *join_equality_draw(struct query *query, const struct scope *scope, s
 /* A whole WHERE or ON, which REWRITE_OPAQUE hides from the optimizer. */
 struct sql *condition_opaque(struct query *query, struct sql *condition);
 
+/* What follows a table's alias, or NULL. */
+struct sql *index_hint_draw(struct query *query, const struct table *table);
+/* What follows SELECT, for one of the scope's tables, or NULL. */
+struct sql *method_hint_draw(struct query *query, const struct scope *scope);
+
 /* `inputs` has the rows. TYPE_NONE takes any type. NULL if no aggregate gives `type`. */
 struct sql *aggregate_draw(struct query *query, const struct scope *inputs, enum type type, struct sql *over);
 /* Draws keys and aggregates into `groups`. Returns " GROUP BY ...", or NULL for no keys. */

@@ -1,6 +1,9 @@
 /* Whole queries: WITH, set operations, ORDER BY and LIMIT around their blocks. */
 #include "agent/workload/query/grammar.h"
 
+/* MySQL can take an output in ORDER BY for a view's column of the same name. */
+enum { FIRST_VIEW_OUTPUT = 500 };
+
 static struct sql *select_output_name(struct plan *plan, const struct value *output, struct sql *suffix)
 {
     struct sql *name = SQL(plan, "~0~1", sql_word(plan, output->name), suffix);
@@ -197,6 +200,7 @@ struct table *view_draw(struct plan *plan, const char *name)
     struct query query = {plan, EFFORT_CHECK, .budget = 60, .tables_left = 3,
                           .filter = {.shared = true, .logged = true}};
     query.taste = rng_next(plan->rng);
+    query.outputs = FIRST_VIEW_OUTPUT;
     query.without_subquery_conditions = plan->dialect->garbles_view_subqueries;
     struct select select = select_draw(&query, NULL, (struct select_request){0});
     struct table *view = ARENA_NEW(plan->arena, struct table);

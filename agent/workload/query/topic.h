@@ -33,6 +33,7 @@ enum knob {
     KNOB_SUBQUERY,    /* it is IN or EXISTS */
     KNOB_RESTRICTION, /* it is a column against constants */
     KNOB_NULL_TEST,   /* that is IS NULL or IS NOT NULL, for a value that is computed or outer-joined */
+    KNOB_HINTS,       /* it is compared with itself under hints */
     KNOB_LARGE,       /* the tables may be larger */
     KNOB_BY_KEYS,     /* and larger yet, since every join and correlation goes by an id */
     KNOB_COUNT

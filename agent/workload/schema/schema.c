@@ -3,7 +3,9 @@
 #include "agent/workload/query/query.h"
 #include "common/suggest.h"
 
-enum { MOST_ROWS = 1000000, MOST_TRANSACTION_SIZE = 10000, CROWD = 12 };
+enum { MOST_ROWS = 1000000, MOST_TRANSACTION_SIZE = 10000 };
+/* In a thousand: how often a worker takes any shared table, and not one of its own team's. */
+enum { STRAY_PERMILLE = 10 };
 
 static const char kind_letters[OBJECT_KIND_COUNT + 1] = "tvcikgp";
 
@@ -55,16 +57,24 @@ static bool passes(const struct plan *plan, const struct table *table, const str
     return !(table->view && (filter->written || filter->stored)) && !(table->empty && filter->written);
 }
 
+static bool is_of_other_team(const struct plan *plan, size_t position)
+{
+    const struct schema *schema = plan->state;
+    size_t team = position / schema->team_tables;
+    return team < schema->n_teams && team != plan->worker % schema->n_teams;
+}
+
 const struct table *schema_pick(struct plan *plan, struct table_filter filter)
 {
     const struct schema *schema = plan->state;
     const struct table *fitting[MOST_SHARED_TABLES + MOST_OWNED_TABLES + 2], *smallest = NULL;
     size_t count = 0;
     size_t n_owned = plan->running && !filter.shared ? MOST_OWNED_TABLES : 0;
+    bool keeps_to_team = plan->running && schema->n_teams > 1 && rng_below(plan->rng, 1000) >= STRAY_PERMILLE;
     for (size_t i = 0; i < schema->n_tables + n_owned; i++) {
         const struct table *table =
             i < schema->n_tables ? schema->tables[i] : plan_owner(plan)->tables[i - schema->n_tables].table;
-        if (!passes(plan, table, &filter))
+        if ((keeps_to_team && is_of_other_team(plan, i)) || !passes(plan, table, &filter))
             continue;
         if (!table->empty && (!smallest || table->rows < smallest->rows))
             smallest = table;
@@ -82,12 +92,12 @@ const struct table *schema_pick_small(struct plan *plan)
 }
 
 /* The first two tables are tiny, so that any query can afford them. */
-static uint32_t draw_rows(struct plan *plan, size_t position, size_t n_tables)
+static uint32_t draw_rows(struct plan *plan, size_t position, bool may_be_big)
 {
     const Bounds *bounds = plan->shape->rows;
     if (position < 2)
         return plan_draw_within(plan, bounds, 3, 6 + 6 * (uint32_t)position);
-    if (position == n_tables - 1 && plan_has(plan, FEATURE_BIG_TABLES))
+    if (may_be_big && plan_has(plan, FEATURE_BIG_TABLES))
         return plan_draw_within(plan, bounds, 5000, rng_percent(plan->rng, 10) ? 200000 : 25000);
     if (!bounds && rng_percent(plan->rng, 7))
         return 0;
@@ -100,19 +110,19 @@ void *schema_begin(struct plan *plan)
     plan->parts = 1U << 24; /* apart from those of the actions that print these trees */
     schema->n_owners = plan->workload->n_workers;
     schema->owners = ARENA_ARRAY(plan->keep, struct owner, schema->n_owners);
-    /* Many workers on a few tables would mostly wait for each other's DDL. */
-    uint32_t crowds = (uint32_t)MIN(1 + plan->workload->n_workers / CROWD, MOST_SHARED_TABLES / 7);
-    uint32_t n_tables = plan_draw_within(plan, plan->shape->tables, 4 * crowds, 7 * crowds);
-    n_tables = MAX(n_tables, 1);
-    for (uint32_t i = 0; i < n_tables; i++) {
-        struct table_request request = {.name = arena_printf(plan->keep, "t%u", i),
-                                        .rows = draw_rows(plan, i, n_tables)};
-        request.parent = i > 0 ? schema->tables[rng_below(plan->rng, i)] : NULL;
+    schema->n_teams = plan->shape->tables ? 1 : MIN(workload_teams(plan->workload), MOST_SHARED_TABLES / 7);
+    schema->team_tables = plan_draw_within(plan, plan->shape->tables, 4, 7);
+    schema->team_tables = MAX(schema->team_tables, 1);
+    for (size_t i = 0; i < schema->n_teams * schema->team_tables; i++) {
+        size_t position = i % schema->team_tables;
+        struct table_request request = {.name = arena_printf(plan->keep, "t%zu", i),
+                                        .rows = draw_rows(plan, position, i + 1 == schema->team_tables)};
+        request.parent = position > 0 ? schema->tables[i - position + rng_below(plan->rng, position)] : NULL;
         /* A delete from a much smaller parent would empty its child. */
         if (request.parent && request.rows > 4 * request.parent->rows)
             request.parent = NULL;
         struct table *table = table_draw(plan, &request);
-        table->unlogged &= i > 0; /* a replica needs one that it can read */
+        table->unlogged &= position > 0; /* a replica needs one that it can read */
         ARENA_PUSH(plan->keep, schema, tables, table);
     }
     for (int i = 0; i < 2 && plan_uses(plan, FEATURE_VIEWS, 80); i++)

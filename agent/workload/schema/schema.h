@@ -45,7 +45,8 @@ struct owner {
 struct schema {
     struct table **tables; /* views come last */
     size_t n_tables;
-    struct owner *owners; /* by worker */
+    size_t n_teams, team_tables; /* each team has so many tables, one team after another */
+    struct owner *owners;        /* by worker */
     size_t n_owners;
 };
 

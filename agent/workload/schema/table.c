@@ -189,7 +189,7 @@ static void draw_special_columns(struct plan *plan, struct table *table, struct 
         add_plain_index(plan, table, add_integer(plan, table, NULL, ROLE_UNIQUE, table->rows), true);
     if (!table->partitioning && can_be_parent(parent) && plan_uses(plan, FEATURE_FOREIGN_KEYS, 60))
         draw_foreign_key(plan, table, parent);
-    if (plan_uses(plan, FEATURE_IDENTITY, 30))
+    if (plan_uses(plan, FEATURE_IDENTITY, 35))
         add_integer(plan, table, NULL, ROLE_IDENTITY, table->rows);
     for (int i = 0; i < 2 && plan_uses(plan, FEATURE_GENERATED_COLUMNS, 45); i++)
         draw_generated_column(plan, table);

@@ -99,7 +99,7 @@ struct sql *value_from(struct plan *plan, const struct column *column, struct sq
     struct sql *number = SQL(plan, "(~0 * ~1 % ~2)", id, stride, sql_printf(plan, "%u", column->domain));
     struct sql *value = column->role == ROLE_FOREIGN
                             ? parent_id(plan, column, number)
-                            : SQL(plan, plan->dialect->types[column->type->type].from_integer, number);
+                            : SQL(plan, plan->dialect->types[column->type->type].from_integer, number, id);
     struct sql *cases = sql_list(plan, " ");
     if (!column->not_null && column->null_percent)
         sql_append(plan, cases,

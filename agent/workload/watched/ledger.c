@@ -1,29 +1,46 @@
 /* A private table for each writer, whose contents the ledger check follows. */
+#include "agent/node/demands.h"
 #include "agent/workload/dialect.h"
 #include "agent/workload/watched/ledger_table.h"
 
-enum { LARGE_SPAN = 3000 };
+enum { LARGE_SPAN = 3000, RESTING_TABLES = 3 };
 
-static void *begin(struct plan *plan)
+/* A published table takes no DDL. */
+static bool takes_ddl(const struct plan *plan)
+{
+    return plan_has(plan, FEATURE_LEDGER_DDL) && !plan->workload->published;
+}
+
+static void draw_table(struct plan *plan, struct ledger_table *table, size_t number, bool rests)
 {
     static const int32_t spans[] = {30, 300, LARGE_SPAN, 12000};
-    static const uint32_t odds[] = {62, 30, 7, 1};
+    static const uint32_t odds[2][4] = {{62, 30, 7, 1}, {10, 25, 65, 0}};
+    g_snprintf(table->name, sizeof table->name, "ledger_%zu", number);
+    table->span = spans[rng_weighted(plan->rng, LIST_OF(odds[rests]))];
+    table->n_partitions = plan_uses(plan, FEATURE_PARTITIONS, 25) ? (unsigned)rng_between(plan->rng, 2, 3) : 0;
+}
+
+/* Later writes often mend what a recovery or a replica would get wrong. So the workers' tables are followed by a few
+ * that rest from their load until the epoch ends, if a node can fail meanwhile. */
+static void *begin(struct plan *plan)
+{
     const struct workload *workload = plan->workload;
-    struct ledger_table *tables = ARENA_ARRAY(plan->keep, struct ledger_table, workload->n_workers);
-    for (size_t i = 0; plan_has(plan, FEATURE_LEDGER) && i < workload->n_workers; i++) {
-        if (workload->workers[i].read_only || g_str_equal(workload->workers[i].group->actions, "toggles"))
-            continue;
-        g_snprintf(tables[i].name, sizeof tables[i].name, "ledger_%zu", i);
-        tables[i].span = spans[rng_weighted(plan->rng, LIST_OF(odds))];
-        tables[i].n_partitions = plan_uses(plan, FEATURE_PARTITIONS, 25) ? (unsigned)rng_between(plan->rng, 2, 3) : 0;
-    }
+    struct ledger_table *tables = ARENA_ARRAY(plan->keep, struct ledger_table, workload->n_workers + RESTING_TABLES);
+    if (!plan_has(plan, FEATURE_LEDGER))
+        return tables;
+    for (size_t i = 0; i < workload->n_workers; i++)
+        if (!workload->workers[i].read_only && !g_str_equal(workload->workers[i].group->actions, "toggles"))
+            draw_table(plan, &tables[i], i, false);
+    bool nodes_fail = demands_of(workload->scenario, plan->server->flavor, plan->arena).kills;
+    for (size_t i = workload->n_workers; nodes_fail && takes_ddl(plan) && i < workload->n_workers + RESTING_TABLES; i++)
+        draw_table(plan, &tables[i], i, true);
     return tables;
 }
 
-static void for_each_table(struct plan *plan, void (*write)(struct plan *, struct ledger_table *))
+static void for_tables_from(struct plan *plan, size_t first, void (*write)(struct plan *, struct ledger_table *))
 {
     struct ledger_table *tables = plan->state;
-    for (size_t i = 0; i < plan->workload->n_workers; i++)
+    for (size_t i = first; i < plan->workload->n_workers + RESTING_TABLES; i++)
         if (*tables[i].name)
             write(plan, &tables[i]);
 }
@@ -45,37 +62,15 @@ static void drop(struct plan *plan, struct ledger_table *table)
     drop_watched(plan, table->name);
 }
 
-static void schema(struct plan *plan)
-{
-    for_each_table(plan, create);
-}
-
-static void load(struct plan *plan)
-{
-    for_each_table(plan, fill);
-}
-
-static void teardown(struct plan *plan)
-{
-    for_each_table(plan, drop);
-}
-
 static struct ledger_table *own_table(const struct plan *plan)
 {
     struct ledger_table *table = (struct ledger_table *)plan->state + plan->worker;
     return *table->name ? table : NULL;
 }
 
-/* A published table takes no DDL. */
-static struct ledger_table *alterable_table(const struct plan *plan)
-{
-    return plan_has(plan, FEATURE_LEDGER_DDL) && !plan->workload->published ? own_table(plan) : NULL;
-}
-
 static bool ddl_in_transaction(struct plan *plan, unsigned percent)
 {
-    return ledger_ddl_of(plan)->transactional && alterable_table(plan) &&
-           plan_uses(plan, FEATURE_TRANSACTIONAL_DDL, percent);
+    return ledger_ddl_of(plan)->transactional && takes_ddl(plan) && plan_uses(plan, FEATURE_TRANSACTIONAL_DDL, percent);
 }
 
 static void write_once(struct plan *plan, struct ledger_table *table)
@@ -153,8 +148,8 @@ static bool read_rows(struct plan *plan)
 /* DDL meets the rows that a write has just left behind, and is audited before later writes can hide its harm. */
 static bool change(struct plan *plan, void (*write)(struct plan *, struct ledger_table *), unsigned bulk_percent)
 {
-    struct ledger_table *table = alterable_table(plan);
-    if (!table)
+    struct ledger_table *table = own_table(plan);
+    if (!table || !takes_ddl(plan))
         return false;
     bool bulk = rng_percent(plan->rng, bulk_percent);
     if (bulk)
@@ -229,6 +224,39 @@ static bool maintain_action(struct plan *plan)
 static bool recreate_action(struct plan *plan)
 {
     return change(plan, recreate, 0);
+}
+
+static void prepare_to_rest(struct plan *plan, struct ledger_table *table)
+{
+    static void (*const changes[])(struct plan *, struct ledger_table *) = {recreate, ledger_alter, maintain, maintain};
+    for (int64_t i = rng_between(plan->rng, 1, 3); i > 0; i--) {
+        RNG_PICK(plan->rng, changes)(plan, table);
+        if (rng_percent(plan->rng, 25))
+            ledger_write(plan, table, true);
+    }
+}
+
+static void wake(struct plan *plan, struct ledger_table *table)
+{
+    ledger_thin_out(plan, table);
+    ledger_read(plan, table, true);
+}
+
+static void schema(struct plan *plan)
+{
+    for_tables_from(plan, 0, create);
+}
+
+static void load(struct plan *plan)
+{
+    for_tables_from(plan, 0, fill);
+    for_tables_from(plan, plan->workload->n_workers, prepare_to_rest);
+}
+
+static void teardown(struct plan *plan)
+{
+    for_tables_from(plan, plan->workload->n_workers, wake);
+    for_tables_from(plan, 0, drop);
 }
 
 static const struct action_kind actions[] = {

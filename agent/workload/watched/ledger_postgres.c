@@ -1,4 +1,5 @@
 /* PostgreSQL's DDL for ledger tables. */
+#include "agent/workload/postgres/postgres.h"
 #include "agent/workload/watched/ledger_table.h"
 
 static const char *const numbers[] = {"integer", "bigint", "numeric", "numeric(12, 0)", "text", "varchar(20)", NULL};
@@ -72,22 +73,25 @@ static Operation *drop_index(struct plan *plan, const struct ledger_table *table
 
 static void maintain(struct plan *plan, const struct ledger_table *table)
 {
-    static const char *const light[] = {"VACUUM %s",
-                                        "VACUUM (FREEZE) %s",
-                                        "VACUUM (DISABLE_PAGE_SKIPPING, ANALYZE) %s",
-                                        "VACUUM (INDEX_CLEANUP false) %s",
-                                        "ANALYZE %s",
-                                        "REINDEX TABLE %s"};
     static const char *const rewrites[] = {
         "VACUUM FULL %s", "CLUSTER %1$s USING %1$s_pkey",
         "DO $$BEGIN ALTER TABLE %1$s SET UNLOGGED; ALTER TABLE %1$s SET LOGGED; END$$"};
     const char *target = table->name;
     if (table->n_partitions)
         target = arena_printf(plan->arena, "%s_p%u", table->name, rng_below(plan->rng, table->n_partitions));
-    const char *format = plan_uses(plan, FEATURE_TABLE_REWRITES, 40)     ? RNG_PICK(plan->rng, rewrites)
-                         : plan_uses(plan, FEATURE_CONCURRENT_INDEX, 10) ? "REINDEX TABLE CONCURRENTLY %s"
-                                                                         : RNG_PICK(plan->rng, light);
-    ledger_keeps(plan, plan_sql(plan, format, target), table, NULL);
+    /* The first change to a page after a checkpoint is logged in another way. */
+    if (rng_percent(plan->rng, plan->running ? 5 : 50))
+        plan_sql(plan, "CHECKPOINT");
+    Operation *operation;
+    if (plan_uses(plan, FEATURE_TABLE_REWRITES, 35))
+        operation = plan_sql(plan, RNG_PICK(plan->rng, rewrites), target);
+    else if (plan_uses(plan, FEATURE_CONCURRENT_INDEX, 10))
+        operation = plan_sql(plan, "REINDEX TABLE CONCURRENTLY %s", target);
+    else if (rng_percent(plan->rng, 25))
+        operation = plan_sql(plan, rng_percent(plan->rng, 50) ? "ANALYZE %s" : "REINDEX TABLE %s", target);
+    else
+        operation = plan_statement(plan, postgres_vacuum(plan, sql_word(plan, target)));
+    ledger_keeps(plan, operation, table, NULL);
 }
 
 const struct ledger_ddl postgres_ledger_ddl = {

@@ -163,7 +163,7 @@ static void insert_fresh(struct plan *plan, const struct ledger_table *table, Ke
 {
     Effect *effect = draw_effect(plan, table, EFFECT__KIND__INSERT_ROWS, keys, 80);
     Operation *insert =
-        count_of(keys) > MOST_LISTED_ROWS && on_postgres(plan, 0) && plan_uses(plan, FEATURE_COPY, 50)
+        count_of(keys) > MOST_LISTED_ROWS && on_postgres(plan, 0) && plan_uses(plan, FEATURE_COPY, 60)
             ? copy_rows(plan, table, effect)
             : plan_sql(plan, "INSERT INTO %s (%s) %s", table->name, column_list(plan, effect), rows_sql(plan, effect));
     plan_allows(plan, has_effect(plan, insert, table, effect), spelling_of(plan)->duplicate_key);
