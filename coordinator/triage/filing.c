@@ -323,6 +323,10 @@ struct filing filing_file(struct triage *triage, uint64_t finding, const TrialPl
     const char *damage = apart ? NULL : first_damage(store, finding, place->trial, gist, arena);
     const char *first = apart || damage ? damage : kindred(store, gist, &own, arena);
     struct signature failure = failure_load(store, first ? first : own.id, arena);
+    /* What a reduction made of its form may have a smaller cause in turn. */
+    const Finding *reduced = first && strcmp(first, failure.id) != 0 ? failure_cause(store, failure.id, arena) : NULL;
+    if (reduced)
+        failure = failure_load(store, root_cause(store, reduced, failure.id, arena), arena);
     const char *pattern;
     for (int i = 0; i < MAX_SPLIT_DEPTH && (pattern = matching_split(store, failure.id, finding, place, arena)); i++) {
         struct signature part = signature_split(&failure, pattern, arena);

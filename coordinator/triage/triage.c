@@ -86,6 +86,11 @@ static bool learn_cause(struct triage *triage, const Finding *cause, struct aren
         filing_redo(triage,
                     STORE_QUERY(triage->store, "SELECT id, gist FROM findings WHERE kind = ?", SQL_INT(cause->kind)),
                     cause);
+        filing_redo(triage,
+                    STORE_QUERY(triage->store,
+                                "SELECT f.id, cause FROM findings f JOIN failures ON failures.id = failure"
+                                " WHERE own != failure AND cause IS NOT NULL"),
+                    cause);
         bundles_publish(triage, 0);
     }
     return sightings == 1;

@@ -260,6 +260,18 @@ static void plain_queries_are_grouped_by_what_their_tables_need(void **state)
                                       "1 new Wrong result with lateral, views (fence check);");
 }
 
+static void findings_follow_a_reduction_that_a_smaller_one_takes_in(void **state)
+{
+    struct farm *farm = *state;
+    const char *narrowed = WRONG("check: fence, narrowed: true, features: aggregates");
+    struct filed_finding first = find(farm, narrowed), count = find(farm, WRONG("check: count, narrowed: true"));
+    find(farm, narrowed);
+    reduce(farm, first, WRONG("check: fence, features: [aggregates, partitions]"));
+    reduce(farm, count, WRONG("check: count, features: partitions"));
+    find(farm, narrowed);
+    assert_string_equal(listed(farm), "4 new Wrong result with partitions (count check);");
+}
+
 static void narrowed_findings_follow_their_reduction(void **state)
 {
     struct farm *farm = *state;
@@ -518,6 +530,7 @@ int main(void)
         FARM_TEST(a_failure_is_reduced_in_its_own_form),
         FARM_TEST(plain_queries_are_grouped_by_what_their_tables_need),
         FARM_TEST(narrowed_findings_follow_their_reduction),
+        FARM_TEST(findings_follow_a_reduction_that_a_smaller_one_takes_in),
         FARM_TEST(the_baseline_must_show_every_form_of_a_wrong_result),
         FARM_TEST(what_follows_a_corruption_in_its_trial_is_filed_with_it),
         FARM_TEST(a_corruption_takes_in_its_first_signs),
