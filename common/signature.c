@@ -329,8 +329,8 @@ bool finding_has_only(const Finding *finding, const char *const *features)
 
 bool finding_is_plain(const Finding *finding)
 {
-    static const char *const plain[] = {"derived_tables", "views",        "cte",   "aggregates",
-                                        "distinct",       "conditionals", "limit", NULL};
+    static const char *const plain[] = {"derived_tables", "views",       "cte",   "aggregates", "distinct",
+                                        "conditionals",   "truth_tests", "limit", NULL};
     return finding->kind == FINDING_KIND__WRONG_RESULT && finding_has_only(finding, plain);
 }
 

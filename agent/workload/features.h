@@ -21,6 +21,7 @@
     X(UNSIGNED, "unsigned", 50, "unsigned integers")                                                                   \
     X(LARGE_VALUES, "large_values", 30, "values that are stored out of line")                                          \
     X(EDGE_VALUES, "edge_values", 65, "the extremes of each type, and non-ASCII text")                                 \
+    X(TINY_TABLES, "tiny_tables", 45, "no shared table of more than 12 rows, but for a big one")                       \
     X(BIG_TABLES, "big_tables", 6, "a table of 5,000 to 200,000 rows")                                                 \
     X(COMPOSITE_KEYS, "composite_keys", 60, "primary keys of two columns")                                             \
     X(DESCENDING_KEYS, "descending_keys", 60, "descending primary keys and indexes")                                   \
@@ -63,6 +64,7 @@
     X(EXISTS, "exists", 80, "EXISTS and NOT EXISTS")                                                                   \
     X(SCALAR_SUBQUERIES, "scalar_subqueries", 80, "subqueries as values")                                              \
     X(CONDITIONALS, "conditionals", 88, "CASE, COALESCE, NULLIF, GREATEST and LEAST")                                  \
+    X(TRUTH_TESTS, "truth_tests", 95, "IS [NOT] TRUE, FALSE and UNKNOWN around a condition")                           \
     X(OWN_FUNCTIONS, "own_functions", 35, "functions written in SQL and PL/pgSQL")                                     \
     X(ROW_COMPARISONS, "row_comparisons", 40, "comparisons of several values at once")                                 \
     X(AGGREGATES, "aggregates", 88, "aggregates, GROUP BY and HAVING")                                                 \

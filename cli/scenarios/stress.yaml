@@ -5,6 +5,7 @@ nodes:
   primary: {}
 variables:
   weights: {session: 350, global: 15, reload: 6}
+shape: {without: tiny_tables}  # the workers would mostly wait for each other's rows
 workers:
   - count: 4
     node: primary

@@ -98,7 +98,7 @@ void filing_register(struct triage *triage, const Finding *gist, const struct si
 static bool says_too_little(const Finding *cause, const Finding *finding)
 {
     static const char *const common[] = {"joins",        "outer_joins", "aggregates", "distinct",
-                                         "conditionals", "limit",       NULL};
+                                         "conditionals", "truth_tests", "limit",      NULL};
     return (finding_has_only(cause, common) && !finding_has_only(finding, common)) ||
            (finding_is_plain(cause) && !finding_is_plain(finding));
 }

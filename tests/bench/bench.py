@@ -23,6 +23,8 @@ from servers import Install, debian_installs
 from yields import SHAPES, Trial, trials_by_scenario, yields
 
 WORKERS = 4
+# Bugs of current servers in these would end a long trial early.
+CRASHING_FEATURES = "foreign_keys,cursors,lateral,row_assignments"
 
 
 @dataclass(frozen=True)
@@ -158,7 +160,7 @@ def plans(bench: Bench) -> Iterator[Figure]:
 
 def memory(bench: Bench) -> Iterator[Figure]:
     sweep: list[Argument] = ["--seed", bench.seeds[0], "--duration", bench.memory_seconds, "--repeat", 1]
-    run = bench.squall.start_run("stress", "-i", bench.install, *sweep)
+    run = bench.squall.start_run("stress", "-i", bench.install, *sweep, "--without", CRASHING_FEATURES)
     trial = run.node().process.parent()
     sizes = []
     with suppress(psutil.Error):
@@ -183,7 +185,7 @@ def scenarios(bench: Bench) -> Iterator[Figure]:
 
 def shapes(bench: Bench) -> Iterator[Figure]:
     features = [line.split()[0] for line in bench.squall("features").stdout.splitlines()[1:]]
-    every_feature = {"focus": [name for name in features if name != "big_tables"]}
+    every_feature = {"focus": [name for name in features if name not in ("big_tables", "tiny_tables")]}
     groups = {
         name: hunt(bench, "basic", "--with", bench.squall.write(json.dumps({"shape": shape})))["basic"]
         for name, shape in {**SHAPES, "every feature at once": every_feature}.items()

@@ -28,12 +28,14 @@ static struct sql *draw_connective(struct query *query, const struct scope *scop
 static struct sql *draw_truth_test(struct query *query, const struct scope *scope, G_GNUC_UNUSED enum type type,
                                    unsigned depth)
 {
-    static const char *const forms[] = {"(NOT ~0)",          "(NOT ~0)",         "(NOT ~0)",
-                                        "(~0 IS TRUE)",      "(~0 IS NOT TRUE)", "(~0 IS FALSE)",
+    static const char *const tests[] = {"(~0 IS TRUE)",      "(~0 IS NOT TRUE)", "(~0 IS FALSE)",
                                         "(~0 IS NOT FALSE)", "(~0 IS UNKNOWN)",  "(~0 IS NOT UNKNOWN)"};
-    const char *form = RNG_PICK(query->plan->rng, forms);
+    struct plan *plan = query->plan;
     struct sql *call = chance(query, 30) ? call_draw(query, scope, TYPE_BOOL, 0) : NULL;
-    return SQL(query->plan, form, call ? scoped(scope, call, TYPE_BOOL) : predicate_draw(query, scope, depth));
+    struct sql *condition = call ? scoped(scope, call, TYPE_BOOL) : predicate_draw(query, scope, depth);
+    if (!plan_uses(plan, FEATURE_TRUTH_TESTS, 68))
+        return SQL(plan, "(NOT ~0)", condition);
+    return sql_feature(SQL(plan, RNG_PICK(plan->rng, tests), condition), FEATURE_TRUTH_TESTS);
 }
 
 static struct sql *draw_null_test(struct query *query, const struct scope *scope, enum type type, unsigned depth)

@@ -101,6 +101,8 @@ static uint32_t draw_rows(struct plan *plan, size_t position, bool may_be_big)
         return plan_draw_within(plan, bounds, 5000, rng_percent(plan->rng, 10) ? 200000 : 25000);
     if (!bounds && rng_percent(plan->rng, 7))
         return 0;
+    if (plan_has(plan, FEATURE_TINY_TABLES))
+        return plan_draw_within(plan, bounds, 3, 12);
     return position % 2 ? plan_draw_within(plan, bounds, 100, 1200) : plan_draw_within(plan, bounds, 10, 60);
 }
 
