@@ -24,7 +24,7 @@ from yields import SHAPES, Trial, trials_by_scenario, yields
 
 WORKERS = 4
 # Bugs of current servers in these would end a long trial early.
-CRASHING_FEATURES = "foreign_keys,cursors,lateral,row_assignments"
+CRASHING_FEATURES = "foreign_keys,cursors,lateral,row_assignments,statistics,tablespaces"
 
 
 @dataclass(frozen=True)
