@@ -17,6 +17,9 @@
 
 enum { FAILURE_ID_SIZE = 9 };
 
+/* The code of a `server-log` finding whose line tells of damaged data. */
+#define CODE_DAMAGE "damage"
+
 struct signature {
     const char *text;         /* one line, which starts with the kind */
     const char *title;        /* such as "SIGSEGV in ExecMergeMatched" */

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "agent/check/stack.h"
+#include "common/signature.h"
 #include "common/suggest.h"
 
 enum {
@@ -38,6 +39,7 @@ struct rule {
 struct fault {
     char *message;
     uint64_t offset;
+    bool damage;
 };
 
 struct server_log {
@@ -139,11 +141,11 @@ static const char *find_any(const GPtrArray *patterns, const char *line)
     return NULL;
 }
 
-static void add_fault(struct server_log *log, const char *message)
+static void add_fault(struct server_log *log, const char *message, bool damage)
 {
     if (log->faults->len >= PENDING_LIMIT || find_any(log->ignored, log->line->str))
         return;
-    struct fault fault = {g_strdup(message), log->size};
+    struct fault fault = {g_strdup(message), log->size, damage};
     g_array_append_val(log->faults, fault);
     if (!log->due)
         log->due = g_get_monotonic_time() + REPORT_DELAY_US;
@@ -160,8 +162,8 @@ static void act_on(struct server_log *log, enum log_sign sign, const GMatchInfo 
     g_autofree char *message = g_match_info_fetch_named(match, "message");
     const struct log_line line = {sign, message ? message : log->line->str, named_number(match, "pid"),
                                   named_number(match, "signal"), log->size};
-    if (sign == LOG_FAULT)
-        add_fault(log, line.message);
+    if (sign == LOG_FAULT || sign == LOG_DAMAGE)
+        add_fault(log, line.message, sign == LOG_DAMAGE);
     else if (sign == LOG_HOST)
         recorder_error(log->setup.recorder, "the host has run out of room for %s: %s", log->setup.node, line.message);
     else
@@ -181,7 +183,7 @@ static void read_line(struct server_log *log)
     }
     const char *failing = faults == log->faults->len ? find_any(log->failing, log->line->str) : NULL;
     if (failing)
-        add_fault(log, failing);
+        add_fault(log, failing, false);
 }
 
 void server_log_feed(struct server_log *log, const char *bytes, size_t length)
@@ -214,6 +216,7 @@ void server_log_report(struct server_log *log)
         struct fault *fault = &g_array_index(log->faults, struct fault, i);
         g_autoptr(Arena) arena = arena_new();
         Finding *finding = finding_new(arena, FINDING_KIND__SERVER_LOG, "log", log->setup.node, "%s", fault->message);
+        finding->code = fault->damage ? CODE_DAMAGE : "";
         const char *report = server_log_read(log, fault->offset, REPORT_BYTES, arena);
         finding_add(arena, finding, "log", report);
         stack_from_report(report, finding, arena);

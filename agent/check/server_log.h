@@ -14,6 +14,7 @@ enum log_sign {
     LOG_PLACE,      /* names the log record that the last error or PANIC came in */
     LOG_ERROR,      /* may explain an exit */
     LOG_FAULT,      /* a finding, though it lives on */
+    LOG_DAMAGE,     /* the same, for damaged data */
     LOG_HOST,       /* the host is out of disk or memory */
 };
 

@@ -25,7 +25,7 @@ static const struct log_rule log_rules[] = {
     {LOG_DOOM, LEVEL("ERROR") "(?<message>Assertion failure.*|\\[FATAL\\].*)"},
     {LOG_DOOM, "^(?:[\\d: -]+0x\\w+ +)?(?<message>InnoDB: (?:Assertion failure|Failing assertion).*)"},
     {LOG_CULPRIT, "^Connection ID \\(thread ID\\): (?<pid>\\d+)"},
-    {LOG_FAULT,
+    {LOG_DAMAGE,
      LEVEL("(?:ERROR|Warning)") "(?<message>(?:InnoDB: )?(?:Record in index .* was not found on|Index .* is "
                                 "corrupted|Flagged corruption|index records in a wrong order|[Tt]ried to "
                                 "purge|Unable to find a record to delete-mark|Clustered record for sec rec "

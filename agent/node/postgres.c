@@ -30,7 +30,7 @@ static const struct log_rule log_rules[] = {
           "write past chunk end|you don't own a lock|snapshot \\w+ still active|registered snapshots seem|"
           "transaction left non-empty SPI stack|page verification failed|page is not marked all-visible|page "
           "containing \\w+ [\\w ]* marked as all-visible).*)"},
-    {LOG_FAULT, STAMP "XX00[12] (?:ERROR|WARNING):  (?<message>.*)"},
+    {LOG_DAMAGE, STAMP "XX00[12] (?:ERROR|WARNING):  (?<message>.*)"},
     {LOG_ERROR, STAMP "(?!57P0|08)\\w{5} FATAL:  (?<message>(?!could not connect to the primary|streaming replication "
                       "receiver).*)"},
     {LOG_ERROR, STAMP "(?:22023|42704|42601) LOG:  (?<message>.*)"}, /* in a config file */

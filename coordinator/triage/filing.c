@@ -130,12 +130,17 @@ static const char *first_damage(struct store *store, uint64_t finding, uint64_t 
     if (!may_echo || *gist->excuse)
         return NULL;
     const char *first = NULL;
-    sqlite3_stmt *row =
-        STORE_QUERY(store, "SELECT id, own, gist FROM findings WHERE trial = ? AND kind = ? AND state != ? ORDER BY id",
-                    SQL_INT(trial), SQL_INT(FINDING_KIND__CORRUPTION), SQL_INT(STATE_EXPECTED));
+    sqlite3_stmt *row = STORE_QUERY(
+        store,
+        "SELECT id, own, gist FROM findings WHERE trial = ? AND kind IN (?, ?) AND state != ? ORDER BY kind != ?2, id",
+        SQL_INT(trial), SQL_INT(FINDING_KIND__CORRUPTION), SQL_INT(FINDING_KIND__SERVER_LOG), SQL_INT(STATE_EXPECTED));
     while (store_row(store, row)) {
         const Finding *damage = column_message(row, 2, &finding__descriptor, arena);
-        bool foretold = kind != FINDING_KIND__CORRUPTION && damage && g_str_equal(damage->node, gist->node);
+        bool logged = damage && damage->kind == FINDING_KIND__SERVER_LOG;
+        if (!damage || (logged && !(g_str_equal(damage->code, CODE_DAMAGE) && g_str_equal(gist->code, CODE_DAMAGE))))
+            continue;
+        bool foretold = kind != FINDING_KIND__CORRUPTION && !logged &&
+                        (g_str_equal(damage->node, gist->node) || g_str_equal(gist->code, CODE_DAMAGE));
         if (!first && (column_int(row, 0) < finding || foretold))
             first = arena_strdup(arena, column_text(row, 1));
     }

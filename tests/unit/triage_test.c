@@ -325,6 +325,20 @@ static void a_corruption_takes_in_its_first_signs(void **state)
     assert_string_equal(listed(farm), "3 new bad index;1 new Wrong result with joins (count check);1 new other rows;");
 }
 
+static void log_lines_about_damage_are_one_failure_in_a_trial(void **state)
+{
+    struct farm *farm = *state;
+    const char *lines[] = {"{kind: server-log, code: damage, node: a, message: purge}",
+                           "{kind: server-log, code: damage, node: b, message: flagged}",
+                           "{kind: server-log, node: a, message: leak}"};
+    for (size_t i = 0; i < G_N_ELEMENTS(lines); i++)
+        triage_add_finding(farm->triage, &farm->place, finding_from(farm->arena, lines[i]));
+    assert_string_equal(listed(farm), "2 new damage: purge;1 new leak;");
+    triage_add_finding(farm->triage, &farm->place,
+                       finding_from(farm->arena, "{kind: corruption, node: c, message: torn}"));
+    assert_string_equal(listed(farm), "3 new torn;1 new leak;");
+}
+
 static void the_anomalies_of_a_lost_update_are_one_failure(void **state)
 {
     struct farm *farm = *state;
@@ -534,6 +548,7 @@ int main(void)
         FARM_TEST(the_baseline_must_show_every_form_of_a_wrong_result),
         FARM_TEST(what_follows_a_corruption_in_its_trial_is_filed_with_it),
         FARM_TEST(a_corruption_takes_in_its_first_signs),
+        FARM_TEST(log_lines_about_damage_are_one_failure_in_a_trial),
         FARM_TEST(the_anomalies_of_a_lost_update_are_one_failure),
         FARM_TEST(a_crash_takes_in_the_error_that_is_one_cut_away),
         FARM_TEST(a_signal_and_an_assertion_in_one_place_are_one_failure),
