@@ -15,6 +15,8 @@ enum { DEFAULT_BUDGET_MS = 60000 };
 static const char *outcome_of(const Reduction *reduction, const struct install *install, struct arena *arena)
 {
     struct duration_text spent = duration_format(reduction->spent_ms);
+    if (!reduction->finding && reduction->replay->runs == 0)
+        return arena_printf(arena, "no replay ended within %s; give a larger --budget", spent.text);
     if (!reduction->finding)
         return arena_printf(arena, "the failure did not show on %s in %u replays and %s", install->server->version_text,
                             reduction->replay->runs, spent.text);

@@ -91,11 +91,34 @@ rules:
     flavor: mariadb
     versions: &mariadb 10.11
   - title: Crash in a prepared statement's second execution
-    pattern: "Item_field::type_handler < subselect_engine::set_row|st_select_lex::mark_as_dependent"
+    pattern: "Item_field::type_handler < subselect_engine::set_row|mark_(select_range_)?as_dependent"
     flavor: mariadb
     versions: *mariadb
-  - title: Crash in HANDLER READ PREV
-    pattern: ha_index_prev
+  - title: Crash in HAVING over ROLLUP
+    pattern: eliminate_item_equal
+    flavor: mariadb
+    versions: *mariadb
+  - title: Assertion in a full-text index after a rollback to a savepoint
+    pattern: result != FTS_INVALID
+    flavor: mariadb
+    versions: *mariadb
+  - title: INTERSECT ALL and EXCEPT ALL never end
+    kind: hang
+    features: set_operations
+    flavor: mariadb
+    versions: *mariadb
+  - title: IS NOT UNKNOWN drops rows
+    kind: wrong-result
+    features: truth_tests
+    flavor: mariadb
+    versions: *mariadb
+  - title: A subquery sees a constant that an outer join made NULL
+    kind: wrong-result
+    features: [derived_tables, outer_joins]
+    flavor: mariadb
+    versions: *mariadb
+  - title: Crash in HANDLER on a partitioned table
+    pattern: ha_index_prev|Assertion \(old_rec\)
     mute: cursors
     flavor: mariadb
     versions: *mariadb
@@ -118,7 +141,7 @@ rules:
     versions: *mariadb
   - title: A valid query is refused
     check: unexpected-error
-    pattern: SUBQUERY in ROW|Invalid use of group function
+    pattern: SUBQUERY in ROW|Invalid use of group function|Unknown column
     flavor: mariadb
     versions: *mariadb
   - title: A window function sees a constant that an outer join made NULL

@@ -17,6 +17,16 @@ rules:
     pattern: ExecInterpExpr\w* < ExecResult
     flavor: postgres
     versions: *newest
+  - title: A removed self-join gives a row too many
+    kind: wrong-result
+    features: [lateral, set_operations, in_subqueries]
+    flavor: postgres
+    versions: *newest
+  - title: Crash in planning a converted array under LATERAL
+    kind: crash
+    pattern: get_common_eclass_indexes
+    flavor: postgres
+    versions: *newest
   - title: A self-join under LATERAL cannot be planned
     pattern: no relation entry for relid
     features: lateral
