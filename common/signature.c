@@ -91,7 +91,7 @@ static const char *capture(enum pattern which, const char *text, struct arena *a
     if (!g_regex_match(regex(which), text, 0, &match))
         return NULL;
     g_autofree char *group = g_match_info_fetch(match, 1);
-    return clean(group, PHRASE_LIMIT, arena);
+    return clean(group, which == PANIC ? MESSAGE_LIMIT : PHRASE_LIMIT, arena); /* a panic is cut once it is masked */
 }
 
 const char *signature_mask(const char *message, struct arena *arena)
@@ -216,6 +216,9 @@ static struct signature sign_crash(const Finding *finding, const char *stated, s
         return (struct signature){
             .text = "while applying redo to a page", .title = "Crash while applying redo to a page", .weak = true};
     struct stack_top top = stack_top(finding, arena);
+    /* A panic's words and function name the check that failed, and its callers only tell who came by. */
+    if (stated && g_str_has_prefix(stated, "Panic"))
+        top.count = MIN(top.count, 1);
     const char *cause = stated ? stated : clean(finding->code, NAME_LIMIT, arena);
     if (!*cause)
         cause = signature_mask(finding->message, arena);

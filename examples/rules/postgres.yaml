@@ -32,6 +32,11 @@ rules:
     features: lateral
     flavor: postgres
     versions: *newest
+  - title: A LATERAL under a false condition loses its value
+    pattern: variable not found in subplan target lists
+    features: lateral
+    flavor: postgres
+    versions: *newest
   - title: A sorted min() refuses a set-returning function
     pattern: set-valued function called in context that cannot accept a set
     features: [aggregates, set_functions]

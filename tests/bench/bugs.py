@@ -116,6 +116,7 @@ class Hunt:
             wall_s, before = core_seconds // cores, os.times()
             seeds = f"{first_seed}..{first_seed + SEEDS_IN_A_RANGE - 1}"
             limits: list[Argument] = ["--for", wall_s, "--deadline", wall_s + max(wall_s // 16, 3), "--jobs", cores]
+            limits += ["--quota", "1G"]  # crashes leave their cores and data
             self.squall.run("all", "-i", self.old, "--seeds", seeds, *limits, out=self.out, timeout=DAY_S)
             after = os.times()
             done.write_text(f"{after.children_user + after.children_system - before.children_user - before.children_system:.0f}")

@@ -189,6 +189,14 @@ def test_an_increment_that_passes_over_its_row(both_ways, postgres):
     assert "counter_0" in trial.text and "counter_1" not in trial.text
 
 
+def test_a_table_that_rests_through_a_kill_is_checked(both_ways, postgres):
+    def make(fault):
+        steps = (WORK, {"kill": "primary"}, {"start": "primary"}, *fault(sql("DELETE FROM ledger_1")), CHECK)
+        return scenario(WRITES, *steps, focus=["ledger_ddl"])
+
+    assert "ledger_1" in both_ways(postgres, make, "table _ ").text
+
+
 def test_a_lost_commit_is_expected_only_if_a_setting_explains_it(squall, install):
     if install.product == "mariadb":
         pytest.skip("on tmpfs MariaDB maps its log into memory, so a kill takes no commit")

@@ -14,6 +14,8 @@ pytestmark = pytest.mark.soak
     [
         ("postgres-12.3", "isolation", "G2-item: serializable transactions form a cycle"),
         ("postgres-14.1", "isolation", "lacks matching index tuple"),
+        ("postgres-16.0", "failover", "could not read block"),
+        ("postgres-18.0", "failover", "bad magic number in sequence"),
         ("mysql-8.0.29", "crash", "has other values than were committed, after a restart"),
     ],
 )

@@ -93,6 +93,7 @@ def test_a_full_roll_reduces_to_one_startup_setting_and_one_toggle(squall, buggy
     run = squall.run(squall.write(one_node("use_pool")), "--with", squall.write(overlay, "pool.yaml"), "-i", buggy, "--seed", 2)
     assert len(run.report()["trials"][0]["nodes"][0]["startup"]) > 40
     bundle = run.bundle(failure_about(run, "pool entry _ is not pinned"))
+    assert "give a larger --budget" in squall("reduce", bundle, "-i", buggy, "--budget", "1ms", expect=3).stderr
     assert "Reduced to 3 statements" in squall("reduce", bundle, "-i", buggy, "--budget", "2m").stdout
     repro = failure_about(run, "pool entry")["repro"]
     assert startup_settings(repro) == {"shared_preload_libraries": "planted", "planted.pooled": "on"}

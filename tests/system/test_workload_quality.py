@@ -190,12 +190,17 @@ def test_tables_stay_bounded(squall, postgres):
     assert cut_short(run) or len(run.events("ASSERT")) == 1
 
 
-def test_128_workers_share_the_tables(squall, install):
+def test_128_workers_work_in_teams(squall, install):
     workers = worker_of("select_by_key", "insert", "update", count=128)
     workers["weights"] |= {"alter_table": 5, "create_index": 5}
     file = scenario(squall, "shape: {without: big_tables}", "[workload: {actions: 15}]", [workers])
     run = squall.run(file, "-i", install, "--seed", 1)
     assert cut_short(run) or len({row["worker"] for row in run.report()["stats"] if row["ok"]}) == 128
+    named = {}
+    for (worker, _, _), (statement, _) in planned_statements(run).items():
+        named.setdefault(worker, set()).update(re.findall(r"\bt\d+\b", statement))
+    # A team has up to 7 tables, and a worker strays now and then.
+    assert max(map(len, named.values())) <= 12 and (cut_short(run) or len(set().union(*named.values())) > 30)
 
 
 def test_a_deadlock_that_mysql_cannot_see_does_not_wait_for_its_timeout(squall, mysql):

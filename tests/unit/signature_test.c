@@ -50,6 +50,16 @@ static void an_assertion_loses_its_line_but_not_its_expression(void **state)
     }
 }
 
+static void a_long_panic_is_the_same_whatever_its_numbers_and_callers(void **state)
+{
+    g_autofree char *words = g_strnfill(200, 'w');
+    Finding *one = finding_from(*state, "{code: SIGABRT, frames: [croak, enqueue]}");
+    Finding *other = finding_from(*state, "{code: SIGABRT, frames: [croak, write_alone]}");
+    one->message = arena_printf(*state, "[FATAL] page 7 is %s", words);
+    other->message = arena_printf(*state, "[FATAL] page 1234 is %s", words);
+    assert_string_equal(signature_of(one, *state).text, signature_of(other, *state).text);
+}
+
 static void a_plan_s_shape_is_no_part_of_a_signature(void **state)
 {
     const Finding *crash = finding_from(*state, "{code: SIGSEGV, frames: [ExecInitSetOp, ExecInitNode, ExecInitSort]}");
@@ -119,6 +129,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ARENA_TEST(a_crash_is_its_signal_and_top_frames),
         ARENA_TEST(an_assertion_loses_its_line_but_not_its_expression),
+        ARENA_TEST(a_long_panic_is_the_same_whatever_its_numbers_and_callers),
         ARENA_TEST(a_plan_s_shape_is_no_part_of_a_signature),
         ARENA_TEST(where_a_page_s_redo_goes_wrong_says_nothing),
         ARENA_TEST(a_replay_may_show_more_or_less_of_a_stack),
