@@ -12,8 +12,11 @@ enum { OLDEST_MYSQL = 80000, OLDEST_MARIADB = 100600, KILL_ROUNDS = 50, KILL_LIM
 #define OTHER_SESSIONS                                                                                                 \
     "SELECT id FROM information_schema.processlist WHERE user IN ('root', 'replicator') AND id <> connection_id()"
 
+/* InnoDB counts through a rollback in the background, with no line ends, so any line may follow the count. */
+#define AFTER_PROGRESS "^(?:InnoDB: Progress in percents:)?[ \\d]*?"
 /* The time, the thread and the level; then MySQL's code and subsystem. */
-#define LEVEL(level) "^\\d{4}-\\d\\d-\\d\\d[T ] ?\\S+ \\d+ \\[" level "\\] (?:\\[MY-\\d+\\] \\[\\w+\\] )?+"
+#define LEVEL(level)                                                                                                   \
+    AFTER_PROGRESS "\\d{4}-\\d\\d-\\d\\d[T ] ?\\S+ \\d+ \\[" level "\\] (?:\\[MY-\\d+\\] \\[\\w+\\] )?+"
 
 static const struct log_rule log_rules[] = {
     {LOG_HOST,

@@ -34,6 +34,8 @@ static void take_record(const Record *record, void *reading)
 static void hear(const struct log_line *line, void *data)
 {
     struct reading *reading = data;
+    if (line->sign == LOG_READY)
+        g_string_append(reading->said, "ready");
     reading->crashed |= death_note(&reading->death, line);
 }
 
@@ -136,6 +138,10 @@ static const struct sample {
     {&mysql_flavor,
      MY "[ERROR] [MY-012869] [InnoDB] Record in index `i` of table `t` was not found on update: TUPLE\n",
      {"server-log", "was not found on update"}},
+    {&mysql_flavor,
+     "InnoDB: Progress in percents: 1 2" MY "[ERROR] [MY-012869] [InnoDB] Flagged corruption of `i`\n"
+     " 99 100" MY "[System] [MY-010931] [Server] /bin/mysqld: ready for connections.\n",
+     {"Flagged corruption", "ready"}},
     {&mysql_flavor,
      MY "[ERROR] [MY-000035] [Server] Disk is full writing './binlog' (OS errno 28 - No space left on device).\n",
      {"error"}},
