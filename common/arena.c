@@ -12,13 +12,18 @@ struct arena {
     void *bottom;
 };
 
-struct arena *arena_new(void)
+struct arena *arena_with_room(int bytes)
 {
     struct arena *arena = g_new(struct arena, 1);
-    obstack_specify_allocation(&arena->stack, FIRST_CHUNK_SIZE, sizeof(size_t), g_malloc, g_free);
+    obstack_specify_allocation(&arena->stack, bytes, sizeof(size_t), g_malloc, g_free);
     obstack_chunk_size(&arena->stack) = CHUNK_SIZE;
     arena->bottom = obstack_alloc(&arena->stack, 0);
     return arena;
+}
+
+struct arena *arena_new(void)
+{
+    return arena_with_room(FIRST_CHUNK_SIZE);
 }
 
 void arena_free(struct arena *arena)

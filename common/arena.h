@@ -8,6 +8,8 @@ struct arena;
 typedef struct arena Arena; /* for g_autoptr(Arena) */
 
 struct arena *arena_new(void);
+/* For one that is reset often: it keeps this much across resets. */
+struct arena *arena_with_room(int bytes);
 void arena_free(struct arena *arena);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Arena, arena_free)
 /* Frees what was allocated, and keeps the arena. */

@@ -6,7 +6,7 @@
 #include "agent/node/cluster.h"
 #include "common/thread.h"
 
-enum { POLL_MS = 10, IDLE_ACTIONS = 100 };
+enum { POLL_MS = 10, IDLE_ACTIONS = 100, ACTION_BYTES = 24 * 1024 };
 
 enum worker_state {
     WORKING,
@@ -66,7 +66,7 @@ struct crew *crew_new(struct execution *execution, struct epochs *epochs)
                                            .index = i,
                                            .plan = plan,
                                            .runner = runner_new(execution, plan->name, plan->group->node, i),
-                                           .arena = arena_new(),
+                                           .arena = arena_with_room(ACTION_BYTES),
                                            .counts = all_have_rates || !plan->group->rate};
     }
     return crew;

@@ -74,7 +74,11 @@ extern const struct module *const watched_modules[];
  * definition again. So they work in teams. */
 size_t workload_teams(const struct workload *workload);
 
-bool plan_has(const struct plan *plan, enum feature feature);
+static inline bool plan_has(const struct plan *plan, enum feature feature)
+{
+    return plan->features[feature];
+}
+
 /* Whether the epoch has `feature`, and then true `percent` times in 100. */
 bool plan_uses(struct plan *plan, enum feature feature, unsigned percent);
 

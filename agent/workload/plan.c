@@ -8,11 +8,6 @@ size_t workload_teams(const struct workload *workload)
     return 1 + workload->n_workers / TEAM_SIZE;
 }
 
-bool plan_has(const struct plan *plan, enum feature feature)
-{
-    return plan->features[feature];
-}
-
 bool plan_uses(struct plan *plan, enum feature feature, unsigned percent)
 {
     return plan->features[feature] && rng_percent(plan->rng, percent);

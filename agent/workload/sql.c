@@ -100,6 +100,8 @@ struct printer {
 
 static void put(struct printer *out, const char *text, size_t length)
 {
+    if (!length)
+        return;
     char *sql = out->statement->sql = arena_grow(out->arena, out->statement->sql, out->length + 2 * length + 1);
     if (!out->quoting) {
         memcpy(sql + out->length, text, length);
@@ -139,8 +141,9 @@ static void print_node(struct printer *out, const struct sql *node, const char *
 static void print_format(struct printer *out, const struct sql *node)
 {
     const char *rest = node->rewrite & out->rewrite ? node->rewritten : node->format;
-    for (const char *mark = rest; node->n_children && (mark = strchr(mark, '~')); mark++) {
-        if (!g_ascii_isdigit(mark[1]))
+    const char *mark = rest;
+    for (; *(mark = strchrnul(mark, '~')); mark++) {
+        if (!node->n_children || !g_ascii_isdigit(mark[1]))
             continue;
         put(out, rest, (size_t)(mark - rest));
         bool was_quoting = out->quoting;
@@ -149,7 +152,7 @@ static void print_format(struct printer *out, const struct sql *node)
         out->quoting = was_quoting;
         rest = mark + 2;
     }
-    put(out, rest, strlen(rest));
+    put(out, rest, (size_t)(mark - rest));
 }
 
 static void print_node(struct printer *out, const struct sql *node, const char *separator)
