@@ -1,4 +1,4 @@
-/* The generator's features. Each epoch leaves some out at random, which finds more than using all at once. */
+/* The generator's features. Each epoch leaves some out at random, so that no bug spoils them all. */
 #pragma once
 
 #include <stdbool.h>

@@ -20,14 +20,22 @@ rules:
   - title: Assertion in HANDLER READ NEXT
     pattern: m_old_rec != nullptr
     flavor: mysql
-    versions: 8.4
+    versions: *mysql
+  - title: Crash in DISTINCT over ROLLUP of a constant
+    pattern: Item_rollup_sum_switcher::val_int
+    flavor: mysql
+    versions: 9.6
+  - title: Assertion in a lookup in the result of EXCEPT ALL
+    pattern: key_len == DATA_ROW_ID_LEN
+    flavor: mysql
+    versions: 9.6
   - title: OPTIMIZE TABLE stops a replica for good
     pattern: a prepared transaction is open
     flavor: mysql
     versions: *mysql
   - title: A valid query is refused
     check: unexpected-error
-    pattern: Unknown column|is ambiguous|is not in GROUP BY clause
+    pattern: Unknown column|is ambiguous|is not in GROUP BY clause|error in your SQL syntax
     flavor: mysql
     versions: *mysql
   - title: An engine error for NOT IN over INTERSECT
