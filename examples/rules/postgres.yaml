@@ -90,3 +90,8 @@ rules:
     features: arrays
     flavor: postgres
     versions: *newest
+  - title: Recovery fails after an unlogged table is rolled back
+    kind: start-failure
+    pattern: 'could not create file .*: File exists'
+    flavor: postgres
+    versions: *all
