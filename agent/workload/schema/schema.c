@@ -6,6 +6,7 @@
 enum { MOST_ROWS = 1000000, MOST_TRANSACTION_SIZE = 10000 };
 /* In a thousand: how often a worker takes any shared table, and not one of its own team's. */
 enum { STRAY_PERMILLE = 10 };
+enum { FEWEST_TEAM_TABLES = 4, MOST_TEAM_TABLES = 7 };
 
 static const char kind_letters[OBJECT_KIND_COUNT + 1] = "tvcikgp";
 
@@ -112,8 +113,9 @@ void *schema_begin(struct plan *plan)
     plan->parts = 1U << 24; /* apart from those of the actions that print these trees */
     schema->n_owners = plan->workload->n_workers;
     schema->owners = ARENA_ARRAY(plan->keep, struct owner, schema->n_owners);
-    schema->n_teams = plan->shape->tables ? 1 : MIN(workload_teams(plan->workload), MOST_SHARED_TABLES / 7);
-    schema->team_tables = plan_draw_within(plan, plan->shape->tables, 4, 7);
+    schema->n_teams =
+        plan->shape->tables ? 1 : MIN(workload_teams(plan->workload), MOST_SHARED_TABLES / MOST_TEAM_TABLES);
+    schema->team_tables = plan_draw_within(plan, plan->shape->tables, FEWEST_TEAM_TABLES, MOST_TEAM_TABLES);
     schema->team_tables = MAX(schema->team_tables, 1);
     for (size_t i = 0; i < schema->n_teams * schema->team_tables; i++) {
         size_t position = i % schema->team_tables;
